@@ -1,0 +1,1 @@
+"""What every layer needs: array types, the user error, compilation and worker processes."""

@@ -1,0 +1,10 @@
+"""Array types. A cloud holds one point in each column, so `cloud[i]` is coordinate i of them all."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.int64]
+Mask: TypeAlias = NDArray[np.bool_]
