@@ -1,0 +1,1 @@
+"""The estimator on an MQTT bus: messages, the store, the node and its metrics."""
