@@ -1,0 +1,72 @@
+"""A plant file's `[log]` table: how the plant's CSV and Excel logs are laid out."""
+
+import codecs
+from datetime import date
+from typing import Annotated, Any, Literal
+from zoneinfo import ZoneInfo
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from digesta.base.errors import InputError
+from digesta.formats.section import Section
+
+Columns = Annotated[
+    tuple[str, ...],
+    BeforeValidator(lambda names: (names,) if isinstance(names, str) else names),
+    Field(min_length=1),
+]
+
+
+class Source(Section):
+    """Where a channel's values stand. `before` and `since` are local dates."""
+
+    column: Columns
+    """One column, or several whose mean is taken where all of them have a value."""
+    at: str | None = Field(None, pattern=r"^(([01]?\d|2[0-3]):[0-5]\d|24:00)$")
+    """The local time of day of each value, in a log that has only dates."""
+    before: date | None = None
+    since: date | None = None
+
+
+def _as_sources(entry: Any) -> Any:
+    entries = entry if isinstance(entry, list | tuple) else [entry]
+    return [{"column": item} if isinstance(item, str) else item for item in entries]
+
+
+Sources = Annotated[tuple[Source, ...], BeforeValidator(_as_sources)]
+
+
+class Log(Section):
+    """Every key may be left out. A column that has a channel's name needs no entry."""
+
+    time: Columns | None = Field(None, max_length=3)
+    """The time's column; or a date's and a time's; or a year's, a month's and a day's."""
+    date_format: str | None = None
+    zone: str | None = None
+    encoding: str = "utf-8-sig"
+    decimal: Literal[".", ","] | None = None
+    sheet: str | None = None
+    name_column: str | None = None
+    value_column: str | None = None
+    columns: dict[str, Sources] = Field(default_factory=dict)
+
+    @field_validator("zone")
+    @classmethod
+    def _known_zone(cls, zone: str | None) -> str | None:
+        try:
+            return zone if zone is None else ZoneInfo(zone).key
+        except (KeyError, ValueError, OSError):
+            raise InputError(
+                f"{zone!r} is no time zone. Give a name such as Europe/Berlin or UTC."
+            ) from None
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str) -> str:
+        try:
+            codecs.lookup(encoding)
+        except LookupError:
+            raise InputError(
+                f"{encoding!r} is no encoding. Give a name such as cp1252 or utf-16."
+            ) from None
+        return encoding
