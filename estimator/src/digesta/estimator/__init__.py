@@ -1,0 +1,8 @@
+"""The digester's estimator: timestamped readings in, hidden states with error bands out."""
+
+from digesta.estimator.belief import Belief
+from digesta.estimator.estimate import Estimate
+from digesta.estimator.estimator import Estimator
+from digesta.estimator.readings import Batch, Dose, Reading, group_steps
+
+__all__ = ["Batch", "Belief", "Dose", "Estimate", "Estimator", "Reading", "group_steps"]

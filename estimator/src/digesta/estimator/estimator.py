@@ -1,0 +1,117 @@
+"""The step: (belief, a batch of readings) → (belief, estimate), as a pure function."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+
+from digesta.base.arrays import Array
+from digesta.base.errors import InputError, NumericalError
+from digesta.estimator.belief import Belief
+from digesta.estimator.estimate import Estimate, Innovation
+from digesta.estimator.intake import Intake, Observation, Piece
+from digesta.estimator.layout import Layout
+from digesta.estimator.prior import perturbed_start, simulated_prior
+from digesta.estimator.process import Process
+from digesta.estimator.readings import Batch
+from digesta.estimator.summary import Summariser
+from digesta.filtering.mixture import Hypothesis, mixed, simplify, weights_of
+from digesta.filtering.sigma_points import Symmetric
+from digesta.filtering.unscented import Noise, Surprise, predict, update
+from digesta.formats.plant_file import PlantFile
+
+PRUNE_NATS = 12.0
+MERGE_DISTANCE = 0.5
+
+
+class Estimator:
+    """A plant file, made ready to step. It holds nothing of any run."""
+
+    def __init__(self, config: PlantFile) -> None:
+        self.config, self.layout = config, Layout(config)
+        self.process, self.intake = Process(config, self.layout), Intake(config)
+        self.summariser = Summariser(self.process, config.limits)
+        self.rule = Symmetric(centred=config.filter.model_errors)
+
+    def run(
+        self, batches: Iterable[Batch], belief: Belief | None = None
+    ) -> Iterator[tuple[Belief, Estimate]]:
+        for batch in batches:
+            belief, estimate = self.step(belief, batch)
+            yield belief, estimate
+
+    def belief_around(self, states: Array, relative_std: float, rng: np.random.Generator) -> Belief:
+        """A start near known states, in place of the simulated prior."""
+        return Belief((Hypothesis(0.0, perturbed_start(self.process, states, relative_std, rng)),))
+
+    def step(self, belief: Belief | None, batch: Batch) -> tuple[Belief, Estimate]:
+        """With no belief a run starts from the prior. A failure restarts it there, and is flagged."""
+        belief = belief or Belief(())
+        first = belief.t_ms is None
+        if not first and batch.t_ms - self.config.step_ms != belief.t_ms:
+            raise InputError(
+                f"The step that ends at {batch.t_ms} ms does not follow the belief at "
+                f"{belief.t_ms} ms. Make the batches with group_steps."
+            )
+        given = self.intake.cut(belief.memory, batch, first)
+        pieces, flags = given.pieces, given.flags
+        with np.errstate(all="ignore"):
+            before = belief.mixture or simulated_prior(self.config, self.process, pieces[-1])
+            outcomes = self._filter(before, pieces, None if first else self.layout.step_noise)
+            if not outcomes:
+                flags += ("step_failed", "filter_reset")
+                pieces = (pieces[-1]._replace(days=0.0, observations=()),)
+                prior = simulated_prior(self.config, self.process, pieces[0])
+                outcomes = self._filter(prior, pieces, None)
+            filtered, surprises = zip(*outcomes, strict=True)
+            after = [
+                hypothesis._replace(log_weight=hypothesis.log_weight + surprise.log_likelihood)
+                for hypothesis, surprise in outcomes
+            ]
+            mixture = simplify(after, PRUNE_NATS, MERGE_DISTANCE)
+            summary = self.summariser.summarise(mixture, pieces[-1])
+
+        observations = [item for piece in pieces for item in piece.observations]
+        estimate = Estimate(
+            batch.t_ms,
+            summary.mean,
+            summary.std,
+            summary.derived,
+            probabilities={"p_above_limit": summary.p_above_limit},
+            nis=float(weights_of(after) @ [surprise.nis for surprise in surprises]),
+            dof=len(observations),
+            innovations=self._innovations(observations, weights_of(filtered), surprises),
+            dropped=given.dropped,
+            flags=flags if observations else (*flags, "predicted"),
+            alarms=given.alarms,
+        )
+        return Belief(mixture, batch.t_ms, given.memory), estimate
+
+    def _filter(
+        self, mixture: Sequence[Hypothesis], pieces: Sequence[Piece], noise: Noise | None
+    ) -> list[tuple[Hypothesis, Surprise]]:
+        """Each hypothesis after the step, at its old weight. One that fails is left out."""
+        observations = [item for piece in pieces for item in piece.observations]
+        readings = np.array([observation.value for observation in observations])
+        move, outcomes = partial(self.process.move, pieces=pieces), []
+        for hypothesis in mixture:
+            try:
+                joint = predict(hypothesis.gaussian, move, noise, self.rule)
+                noise_std = self.process.sensors.noise_std(observations, joint.mean)
+                after, surprise = update(joint, readings, noise_std, self.config.filter.huber_sigma)
+            except NumericalError:
+                continue
+            outcomes.append((hypothesis._replace(gaussian=after), surprise))
+        return outcomes
+
+    def _innovations(
+        self, observations: Sequence[Observation], weights: Array, surprises: Sequence[Surprise]
+    ) -> tuple[Innovation, ...]:
+        means = np.array([surprise.predicted for surprise in surprises])
+        predicted, std = mixed(weights, means, np.array([surprise.std for surprise in surprises]))
+        gated = surprises[int(weights.argmax())].gated
+        columns = zip(observations, predicted.tolist(), std.tolist(), gated.tolist(), strict=True)
+        return tuple(
+            Innovation(self.config.sensors[item.sensor].name, item.t_ms, item.value, *rest)
+            for item, *rest in columns
+        )

@@ -1,0 +1,98 @@
+"""Where a run starts: a crowd of simulated plants with this plant's possible pasts."""
+
+import numpy as np
+
+from digesta.base.arrays import Array, Indices
+from digesta.base.errors import NumericalError
+from digesta.estimator.coordinates import LOGARITHMIC
+from digesta.estimator.intake import Piece
+from digesta.estimator.process import Process
+from digesta.filtering.gaussian import Gaussian, Spread
+from digesta.filtering.mixture import Hypothesis
+from digesta.formats.plant_file import PlantFile
+from digesta.plant import N_STATES, OUTPUT, STATE
+
+SEED = 0
+SOURED_PH = 6.5
+_AGE_GROUPS = 16
+_WARM_UP_RTOL = 3e-3
+
+
+def simulated_prior(config: PlantFile, process: Process, first: Piece) -> tuple[Hypothesis, ...]:
+    """The crowd as a mixture. It carries the correlations between states and kinetics."""
+    members = simulate_members(config, process, first)
+    count = min(config.filter.hypotheses, max(members.shape[1] // 100, 1))
+    groups = _cluster(members[[STATE["S_pro"], STATE["S_ac"]]], count)
+    return tuple(_fit(members[:, groups == group]) for group in np.unique(groups))
+
+
+def simulate_members(config: PlantFile, process: Process, first: Piece) -> Array:
+    """A cloud of plants, each warmed up with its own kinetics, age and past load."""
+    rng, layout, history = np.random.default_rng(SEED), process.layout, config.history
+    count = config.filter.prior_members
+    cloud = layout.prior_std[:, None] * rng.standard_normal((layout.size, count))
+    feed = _past_feeds(config, first, count, rng)
+    states = process.plant.start_state(feed)
+    factors = np.exp(process.parameters(cloud))
+    ages = np.geomspace(*history.age_days, 2 * _AGE_GROUPS + 1)[1::2]
+    for age, group in zip(ages, np.array_split(np.arange(count), _AGE_GROUPS), strict=True):
+        past = feed[:, group], age, cloud[:, group], factors[:, group]
+        states[..., group] = process.advance(states[..., group], *past, _WARM_UP_RTOL).states
+
+    outputs = process.plant.outputs(states)
+    cloud[: layout.n_states] = process.coordinates(states, outputs)
+    finite = np.isfinite(cloud).all(axis=0)
+    if finite.sum() < 2:
+        raise NumericalError("The model cannot simulate this plant. Check its feeds and volumes.")
+    working = finite & (outputs[:, OUTPUT["ph"]] > SOURED_PH).all(axis=0)
+    return cloud[:, working if working.mean() > 0.05 else finite]
+
+
+def _past_feeds(config: PlantFile, first: Piece, count: int, rng: np.random.Generator) -> Array:
+    history = config.history
+    usual, std = first.feed_t_per_d, first.feed_std_t_per_d
+    if history.feed_t_per_d is not None:
+        usual = np.array([history.feed_t_per_d.get(feed.name, 0.0) for feed in config.feeds])
+    if history.feed_t_per_d is not None or not usual.any():
+        usual = usual if usual.any() else np.array([f.nominal_t_per_d for f in config.feeds])
+        std = usual * [feed.error_relative for feed in config.feeds]
+    error = np.minimum(std / np.maximum(usual, 1e-12), 0.5)
+    log_load = rng.uniform(*np.log(history.load_factor), count)
+    log_errors = error[:, None] * rng.standard_normal((len(usual), count))
+    feeds: Array = usual[:, None] * np.exp(log_load + log_errors)
+    return feeds
+
+
+def _cluster(features: Array, count: int) -> Indices:
+    """k-means, started from quantiles so that it needs no chance."""
+    points = (features / (features.std(axis=1, keepdims=True) + 1e-12)).T
+    groups = points.sum(axis=1).argsort().argsort() * count // len(points)
+    for _ in range(20):
+        centres = np.array([points[groups == group].mean(axis=0) for group in np.unique(groups)])
+        groups = ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)
+    return groups
+
+
+def _fit(members: Array) -> Hypothesis:
+    count, mean = members.shape[1], members.mean(axis=1)
+    columns = (members - mean[:, None]) / np.sqrt(max(count - 1, 1))
+    return Hypothesis(float(np.log(count)), Spread(mean, np.ascontiguousarray(columns)).gaussian())
+
+
+def perturbed_start(
+    process: Process, states: Array, relative_std: float, rng: np.random.Generator
+) -> Gaussian:
+    """A Gaussian of this σ about a point that is itself one draw away from the states.
+
+    The σ is that of each logarithm, and relative for the strong ions, the gas's composition and
+    its flow. The ratios to equilibrium stay settled, so the start is a possible digester.
+    """
+    layout = process.layout
+    mean, std = np.zeros(layout.size), layout.prior_std.copy()
+    mean[: layout.n_states] = process.coordinates(states.reshape(-1, N_STATES, 1))[:, 0]
+    linear = np.array([STATE["S_cation"], STATE["S_anion"], STATE["pTOTAL"]])
+    for first in range(0, layout.n_states, N_STATES):
+        std[first + LOGARITHMIC] = std[first + STATE["p_gas_ch4"]] = relative_std
+        std[first + linear] = relative_std * np.abs(mean[first + linear])
+    mean[: layout.n_states] += std[: layout.n_states] * rng.standard_normal(layout.n_states)
+    return Gaussian(mean, np.diag(std))

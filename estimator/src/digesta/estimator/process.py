@@ -1,0 +1,70 @@
+"""The digester as the filter sees it: a function from one cloud of coordinates to the next."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from digesta.base.arrays import Array
+from digesta.estimator.coordinates import decode, encode
+from digesta.estimator.intake import Piece
+from digesta.estimator.layout import Layout
+from digesta.estimator.sensors import Sensors
+from digesta.formats.plant_file import PlantFile
+from digesta.plant import KINETIC_NAMES, N_STATES, OUTPUT, Advance
+from digesta.plant.integrator import RTOL
+
+
+class Process:
+    def __init__(self, config: PlantFile, layout: Layout) -> None:
+        self.layout, self.plant = layout, config.plant()
+        self.sensors = Sensors(config, layout)
+        self._kinetics = layout.rows(*(f"{name}_factor" for name in KINETIC_NAMES))
+        self._strengths = layout.rows(*(f"{feed.name}_strength" for feed in config.feeds))
+        self._cation_bias = layout.index.get("strong_ion_bias")
+
+    def states(self, cloud: Array) -> Array:
+        """(tanks, 41, points), from the cloud's first rows."""
+        tanks = cloud[: self.layout.n_states].reshape(len(self.plant.tanks), N_STATES, -1)
+        return np.array([decode(*tank) for tank in zip(tanks, self.plant.constants, strict=True)])
+
+    def coordinates(self, states: Array, outputs: Array | None = None) -> Array:
+        """The first rows of a cloud, from its states."""
+        ph = (self.plant.outputs(states) if outputs is None else outputs)[:, OUTPUT["ph"]]
+        tanks = zip(states, ph, self.plant.constants, strict=True)
+        return np.concatenate([encode(*tank) for tank in tanks])
+
+    def parameters(self, cloud: Array) -> Array:
+        """The rows that are not states, and a last one of no effect: see `Layout.rows`."""
+        return np.concatenate([cloud[self.layout.n_states :], np.zeros((1, cloud.shape[1]))])
+
+    def feeds(self, cloud: Array, piece: Piece) -> Array:
+        errors = piece.feed_std_t_per_d[:, None] * cloud[self.layout.feeds]
+        return np.maximum(piece.feed_t_per_d[:, None] + errors, 0.0)
+
+    def advance(
+        self,
+        states: Array,
+        feed_t_per_d: Array,
+        days: float,
+        cloud: Array,
+        factors: Array,
+        rtol: float = RTOL,
+    ) -> Advance:
+        """Move states under a cloud's parameters. `factors` is the exponential of those."""
+        bias = None if self._cation_bias is None else cloud[self._cation_bias]
+        kinetics, strength = factors[self._kinetics], factors[self._strengths]
+        return self.plant.advance(states, feed_t_per_d, days, kinetics, strength, bias, rtol)
+
+    def move(self, cloud: Array, pieces: Sequence[Piece]) -> Array:
+        """The readings that the cloud predicts on its way, above the cloud at the end."""
+        states, parameters = self.states(cloud), self.parameters(cloud)
+        factors, rows = np.exp(parameters), []
+        for piece in pieces:
+            feed = self.feeds(cloud, piece)
+            states = self.advance(states, feed, piece.days, cloud, factors).states
+            outputs = self.plant.outputs(states)
+            if piece.observations:
+                rows.append(
+                    self.sensors.read(piece.observations, outputs, feed, parameters, factors)
+                )
+        return np.concatenate([*rows, self.coordinates(states, outputs), parameters[:-1]])

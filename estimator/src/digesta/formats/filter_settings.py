@@ -1,0 +1,71 @@
+"""The plant file's `[filter]`, `[history]` and `[limits]` tables."""
+
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat
+
+from digesta.formats.section import Section
+
+
+def _rising(bounds: tuple[float, float]) -> tuple[float, float]:
+    if bounds[0] > bounds[1]:
+        raise ValueError("the lower end is above the upper one; swap them")
+    return bounds
+
+
+Range = Annotated[tuple[float, float], AfterValidator(_rising)]
+_Positive = Annotated[float, Field(gt=0, le=10_000)]
+PositiveRange = Annotated[tuple[_Positive, _Positive], AfterValidator(_rising)]
+
+
+class Drift(Section):
+    """An unknown that wanders about zero, and forgets its past over `reversion_days`."""
+
+    std: float = Field(ge=0, le=2)
+    """Its σ in the long run, and at the start. With 0 it is not estimated."""
+    reversion_days: float = Field(gt=0, allow_inf_nan=True)
+
+
+class FilterSettings(Section):
+    kinetics: Drift = Drift(std=0.25, reversion_days=3000)
+    """The logarithm of each of the 26 kinetic constants."""
+    slow_noise_per_sqrt_day: float = Field(0.003, ge=0, le=1)
+    """On the logarithms of ammonium, the particulate pools, the inerts and the biomass."""
+
+    model_errors: bool = True
+    """False declares that the plant has none of the errors that follow, as in a simulation."""
+    feed_strength: Drift = Drift(std=0.15, reversion_days=10)
+    gas_gain: Drift = Drift(std=0.15, reversion_days=3)
+    ph_offset: Drift = Drift(std=0.15, reversion_days=300)
+    fos_gain: Drift = Drift(std=0.5, reversion_days=3000)
+    strong_ion_bias_kmol_m3: Drift = Drift(std=0.04, reversion_days=100)
+    cation_noise_kmol_m3_per_sqrt_day: float = Field(0.001, ge=0, le=0.1)
+
+    huber_sigma: float = Field(2.0, ge=1, allow_inf_nan=True)
+    """A reading further than this from its prediction counts for less."""
+    prior_members: int = Field(4096, ge=16, le=65_536)
+    hypotheses: int = Field(6, ge=1, le=64)
+    """How many Gaussians the prior is split into. They merge as they come to agree."""
+
+
+class History(Section):
+    """What is known of the plant before its first reading. By default that is little."""
+
+    feed_t_per_d: dict[str, NonNegativeFloat] | None = None
+    """The usual feed until then; by default the first one that is reported."""
+    load_factor: PositiveRange = (0.5, 2.0)
+    """How far the past load may have been from that feed."""
+    age_days: PositiveRange = (20.0, 365.0)
+    """How long ago the plant was started up."""
+
+    ph: float | None = Field(None, ge=4, le=10)
+    fos_mg_l: float | None = Field(None, gt=0, le=50_000)
+    tac_mg_l: float | None = Field(None, ge=200, le=60_000)
+    nh4_n_mg_l: float | None = Field(None, ge=20, le=20_000)
+
+
+class Limits(Section):
+    fos_tac: PositiveFloat = 0.4
+    ratio: Literal["fos_tac_titrated", "fos_tac"] = "fos_tac_titrated"
+    """Which ratio the limit is on. Operators mean the titrated one."""
+    ph: float = Field(6.8, ge=0, le=14)

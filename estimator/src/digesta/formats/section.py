@@ -1,0 +1,21 @@
+"""What every table of the plant file has in common."""
+
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, ValidationInfo
+
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9_.-]{1,64}$")]
+"""Safe in a topic, a metric label and a column header."""
+
+
+def _beside_plant_file(path: Path, info: ValidationInfo) -> Path:
+    return Path((info.context or {}).get("folder", ""), path.expanduser())
+
+
+NearbyPath = Annotated[Path, AfterValidator(_beside_plant_file)]
+"""A file that the plant file names, relative to its own folder."""
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
