@@ -5,9 +5,10 @@ from datetime import date
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, ValidationError, field_validator
 
 from digesta.base.errors import InputError
+from digesta.formats.mistakes import explain
 from digesta.formats.section import Section
 
 Columns = Annotated[
@@ -39,8 +40,8 @@ Sources = Annotated[tuple[Source, ...], BeforeValidator(_as_sources)]
 class Log(Section):
     """Every key may be left out. A column that has a channel's name needs no entry."""
 
-    time: Columns | None = Field(None, max_length=3)
-    """The time's column; or a date's and a time's; or a year's, a month's and a day's."""
+    time: Columns | None = Field(None, max_length=5)
+    """One column; or date and time of day; or year, month, day and perhaps hour and minute."""
     date_format: str | None = None
     zone: str | None = None
     encoding: str = "utf-8-sig"
@@ -49,6 +50,14 @@ class Log(Section):
     name_column: str | None = None
     value_column: str | None = None
     columns: dict[str, Sources] = Field(default_factory=dict)
+
+    def with_options(self, **options: str | None) -> "Log":
+        """With the options that are given in place of the plant file's keys."""
+        given = {key: value for key, value in options.items() if value is not None}
+        try:
+            return Log.model_validate(dict(self) | given)
+        except ValidationError as error:
+            raise InputError(explain(error, given, "options")) from None
 
     @field_validator("zone")
     @classmethod

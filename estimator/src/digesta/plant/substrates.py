@@ -45,7 +45,7 @@ class Substrate:
         if rate_per_d * POOL_DELAY_D["PS"] < 1 - ROUNDING:
             raise InputError(
                 f"disintegration_per_d is {rate_per_d:g}, but the slowest pool has "
-                f"{1 / POOL_DELAY_D['PS']:g} a day. Give at least that, and count the rest as inert."
+                f"{1 / POOL_DELAY_D['PS']:g} a day. Give at least that."
             )
         pools = list(POOL_DELAY_D)[::-1]
         delays_d = [POOL_DELAY_D[pool] for pool in pools]

@@ -1,0 +1,34 @@
+"""Options of the commands that read logs. Each replaces a key of the plant file's `[log]`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from digesta.formats.logs.reader import PlantLog
+    from digesta.formats.plant_file import PlantFile
+
+Zone = Annotated[
+    str | None, typer.Option(help="The zone of times without an offset, such as Europe/Berlin.")
+]
+Encoding = Annotated[
+    str | None, typer.Option(help="The encoding of a CSV file that is not UTF-8, such as cp1252.")
+]
+Decimal = Annotated[
+    str | None, typer.Option(help="The decimal mark, . or , where the numbers do not tell.")
+]
+DateFormat = Annotated[
+    str | None, typer.Option(help="The form of dates that do not tell, such as %d/%m/%Y.")
+]
+
+
+def chosen_logs(paths: Iterable[Path], plant: "PlantFile", **options: str | None) -> "PlantLog":
+    """Read the logs, and say on standard error what is left out."""
+    from digesta.formats.logs.reader import read_logs
+
+    log = read_logs(paths, plant.model_copy(update={"log": plant.log.with_options(**options)}))
+    for note in log.notes:
+        typer.echo(note, err=True)
+    return log

@@ -1,0 +1,33 @@
+"""Column names, compared without regard to letter case, spacing or a unit in brackets."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, field
+
+_WITH_UNIT = re.compile(r"(.+?) ?[\[(]([^\[(]*)[\])]")
+
+
+@dataclass(frozen=True)
+class Label:
+    name: str
+    unit: str
+    text: str = field(compare=False)
+    """As it was written, for messages."""
+
+    @classmethod
+    def of(cls, text: str) -> "Label":
+        text = " ".join(text.split())
+        plain = unicodedata.normalize("NFKC", text).casefold().lstrip('#"\ufeff ').rstrip(':"')
+        name, unit = match.groups() if (match := _WITH_UNIT.fullmatch(plain)) else (plain, "")
+        return cls(re.sub(r"[ _-]+", "_", name), plain_unit(unit), text)
+
+    def names(self, column: "Label") -> bool:
+        """A label without a unit names its column whatever unit that has."""
+        return self.name == column.name and self.unit in ("", column.unit)
+
+
+def plain_unit(unit: str) -> str:
+    """One spelling for m³/d, Nm3/day and m^3 / d, and none for a pure number."""
+    unit = re.sub(r"[\s^]", "", unicodedata.normalize("NFKC", unit).casefold())
+    unit = re.sub(r"^nm3", "m3", re.sub(r"/(day|tag)$", "/d", unit))
+    return "%" if "%" in unit else "" if unit in ("-", "1", "ph") else unit
