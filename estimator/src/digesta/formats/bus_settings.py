@@ -1,13 +1,12 @@
 """The plant file's `[bus]` section: the broker, the node's clock and store, and gateway topics."""
 
 import re
-from pathlib import Path
 from typing import Annotated, Literal, Self
 from zoneinfo import ZoneInfo
 
-from pydantic import AfterValidator, Field, FiniteFloat, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
-from digesta.formats.section import Section
+from digesta.formats.section import NearbyPath, Section
 
 Clock = Literal["wall", "stream"]
 Scalar = bool | int | float | str
@@ -76,8 +75,8 @@ class TopicMapping(Section):
     quality: Pointer | None = None
     good: tuple[Scalar, ...] = (True,)
     decimal_comma: bool = False
-    scale: FiniteFloat = 1.0
-    offset: FiniteFloat = 0.0
+    scale: float = 1.0
+    offset: float = 0.0
     valid_range: tuple[float, float] | None = None
     """In the channel's unit, after `scale` and `offset`."""
     dose: bool = False
@@ -90,6 +89,8 @@ class TopicMapping(Section):
         pointers = self.value or self.match or {self.records, self.time, self.quality} != {None}
         if self.format == "text" and pointers:
             raise ValueError('a text payload is one number; use format = "json" with pointers')
+        if self.dose and self.time is None:
+            raise ValueError("a dose needs a time, or a repeated message would be fed twice")
         return self
 
 
@@ -99,11 +100,11 @@ class Bus(Section):
     client_id: str | None = None
     keepalive_seconds: int = Field(30, ge=1, le=3600)
     username: str | None = None
-    password_file: Path | None = None
+    password_file: NearbyPath | None = None
     tls: bool = False
-    ca_file: Path | None = None
-    certificate_file: Path | None = None
-    key_file: Path | None = None
+    ca_file: NearbyPath | None = None
+    certificate_file: NearbyPath | None = None
+    key_file: NearbyPath | None = None
     allow_plaintext: bool = False
     encoding: Literal["msgpack", "json"] = "msgpack"
 

@@ -1,0 +1,101 @@
+"""Getting a connection to the broker, and getting it back."""
+
+import asyncio
+import contextlib
+import random
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from typing import Any, NoReturn
+
+from digesta.bridge.connection import Connection, Message, Session
+from digesta.bridge.endpoint import Endpoint
+from digesta.bridge.logs import QuietLog
+from digesta.formats.bus_settings import Bus
+
+__all__ = ["Connection", "Message", "Session", "connect", "keep_connected", "until_first"]
+
+FIRST_PAUSE_SECONDS = 1.0
+LONGEST_PAUSE_SECONDS = 30.0
+STEADY_SECONDS = 60.0
+NO_MQTT5 = "Unsupported protocol version"
+
+
+class _Dialler:
+    """Tries until the broker answers, with a jittered pause that grows."""
+
+    def __init__(self, bus: Bus, session: Session) -> None:
+        self._bus, self._session = bus, session
+        self._endpoint = Endpoint.of(bus)
+        self._mqtt5 = bus.protocol == "5"
+        self.failures = 0
+        self.log = QuietLog(broker=bus.broker, client_id=session.client_id)
+
+    async def dial(self) -> Connection:
+        while True:
+            connection = Connection(self._session, self._mqtt5)
+            try:
+                await connection.open(self._endpoint, self._bus.keepalive_seconds)
+            except OSError as error:
+                connection.close()
+                if self._mqtt5 and str(error) == NO_MQTT5:
+                    self._mqtt5 = False
+                    continue
+                self.log.warning(
+                    "cannot connect; waiting for the broker", str(error), cause=str(error)
+                )
+                await self.pause()
+            except asyncio.CancelledError:
+                connection.close()
+                raise
+            else:
+                return connection
+
+    async def pause(self) -> None:
+        longest = FIRST_PAUSE_SECONDS * 1.5 ** min(self.failures + 1, 20)
+        self.failures += 1
+        await asyncio.sleep(min(longest, LONGEST_PAUSE_SECONDS) * random.uniform(2 / 3, 1))
+
+
+@contextlib.asynccontextmanager
+async def connect(bus: Bus, session: Session) -> AsyncIterator[Connection]:
+    """One connection. A broker that is absent is waited for."""
+    connection = await _Dialler(bus, session).dial()
+    try:
+        yield connection
+    finally:
+        connection.disconnect()
+
+
+async def keep_connected(
+    bus: Bus, session: Session, serve: Callable[[Connection], Coroutine[Any, Any, object]]
+) -> NoReturn:
+    """Serve one connection after another. `serve` is cancelled when its connection is lost."""
+    dialler = _Dialler(bus, session)
+    while True:
+        connection = await dialler.dial()
+        opened = time.monotonic()
+        try:
+            with contextlib.suppress(ConnectionError):
+                await until_first(serve(connection), asyncio.shield(connection.lost))
+        finally:
+            connection.close()
+        # Two clients with one id throw each other out, so connecting alone is no sign of health.
+        if time.monotonic() - opened > STEADY_SECONDS:
+            dialler.failures = 0
+        cause = connection.lost.result()
+        hint = {"hint": "is another client using this id?"} if dialler.failures else {}
+        dialler.log.warning("connection lost", f"{cause}{hint}", cause=cause, **hint)
+        await dialler.pause()
+
+
+async def until_first(*jobs: Awaitable[object]) -> None:
+    """Run the jobs until one ends, cancel the others, and raise what the first raised."""
+    tasks = [asyncio.ensure_future(job) for job in jobs]
+    try:
+        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+    for task in done:
+        task.result()
