@@ -14,10 +14,13 @@ from digesta.formats.channels import Feed
 from digesta.formats.filter_settings import Drift
 from digesta.formats.plant_file import PlantFile
 from digesta.plant import GAS_FLOWS, KINETIC_NAMES, OUTPUT_UNITS, STATE_NAMES, STATE_UNITS
+from digesta.plant.kinetics import KINETIC
 from digesta.plant.states import BIOMASS, POOLS
 
 # The model can be wrong about these for long. All else follows from them within hours.
 _SLOW_STATES = ("S_nh4", "S_I", "X_I", *POOLS[:6], *BIOMASS)
+_HYDROLYSIS = slice(KINETIC["k_dis_PS"], KINETIC["k_hyd_li"] + 1)
+ACTIVITY = "methanogen_activity"
 
 
 class Coordinate(NamedTuple):
@@ -41,9 +44,9 @@ class Layout:
     """Each tank's 41 states, then the parameters: kinetics, the model's errors, and the feeds."""
 
     def __init__(self, config: PlantFile) -> None:
-        prefixes = ["", *(f"{tank.name}." for tank in config.tanks[1:])]
+        self.prefixes = prefixes = ["", *(f"{tank.name}." for tank in config.tanks[1:])]
         states = [item for prefix in prefixes for item in _states(config, prefix)]
-        self.coordinates = (*states, *_drifts(config), *map(_feed, config.feeds))
+        self.coordinates = (*states, *_drifts(config, prefixes), *map(_feed, config.feeds))
         self.n_states, self.size = len(states), len(self.coordinates)
         self.names = tuple(item.name for item in self.coordinates)
         self.units = tuple(item.unit for item in self.coordinates)
@@ -58,6 +61,11 @@ class Layout:
         self.fingerprint = hashlib.sha256(description.encode()).hexdigest()[:16]
         self.step_noise = self.noise(config.step_ms / MS_PER_DAY)
 
+        self._kinetics = self.rows(*(f"{name}_factor" for name in KINETIC_NAMES))
+        self._hydrolysis = self.rows("hydrolysis_factor")
+        self._activities = self.rows(*(prefix + ACTIVITY for prefix in prefixes))
+        self._has_drifting_rates = config.filter.model_errors
+
     def noise(self, days: float) -> Noise:
         std = np.array([item.noise_std(days) for item in self.coordinates])
         decay = np.array([item.decay(days) for item in self.coordinates])
@@ -69,6 +77,15 @@ class Layout:
         A name that is not estimated gets that last row.
         """
         return np.array([self.index.get(name, self.size) - self.n_states for name in names])
+
+    def kinetic_factors(self, factors: Array) -> Array:
+        """What `Plant.advance` takes, from the exponential of a cloud's parameters."""
+        kinetics: Array = factors[self._kinetics]
+        if self._has_drifting_rates:
+            kinetics[_HYDROLYSIS] *= factors[self._hydrolysis]
+            kinetics = np.repeat(kinetics[None], len(self.prefixes), axis=0)
+            kinetics[:, KINETIC["k_m_ac"]] *= factors[self._activities]
+        return kinetics
 
 
 def _states(config: PlantFile, prefix: str) -> list[Coordinate]:
@@ -82,11 +99,15 @@ def _states(config: PlantFile, prefix: str) -> list[Coordinate]:
     ]
 
 
-def _drifts(config: PlantFile) -> list[Coordinate]:
+def _drifts(config: PlantFile, prefixes: list[str]) -> list[Coordinate]:
     settings, measured = config.filter, {sensor.measures for sensor in config.sensors}
     factors: dict[str, Drift] = {f"{name}_factor": settings.kinetics for name in KINETIC_NAMES}
     offsets: dict[tuple[str, str], Drift] = {}
     if settings.model_errors:
+        factors["hydrolysis_factor"] = settings.hydrolysis
+        factors |= {prefix + ACTIVITY: settings.methanogen_activity for prefix in prefixes}
+        if "nh4_n" in measured or config.history.nh4_n_mg_l:
+            factors["feed_nitrogen_factor"] = settings.feed_nitrogen
         for feed in config.feeds:
             factors[f"{feed.name}_strength"] = feed.strength or settings.feed_strength
         if measured & set(GAS_FLOWS):

@@ -26,6 +26,16 @@ class Drift(Section):
     reversion_days: float = Field(gt=0, allow_inf_nan=True)
 
 
+class Upsets(Section):
+    """Sudden inhibitions of a tank's acetate methanogens, which the filter always allows for."""
+
+    per_year: float = Field(2.0, ge=0, le=50)
+    """How often one is expected in each tank. With 0 the filter does not look for them."""
+    drop: float = Field(0.7, gt=0, le=5)
+    """The usual fall in the logarithm of their activity."""
+    drop_std: float = Field(0.5, gt=0, le=2)
+
+
 class FilterSettings(Section):
     kinetics: Drift = Drift(std=0.25, reversion_days=3000)
     """The logarithm of each of the 26 kinetic constants."""
@@ -40,6 +50,13 @@ class FilterSettings(Section):
     fos_gain: Drift = Drift(std=0.5, reversion_days=3000)
     strong_ion_bias_kmol_m3: Drift = Drift(std=0.04, reversion_days=100)
     cation_noise_kmol_m3_per_sqrt_day: float = Field(0.001, ge=0, le=0.1)
+    feed_nitrogen: Drift = Drift(std=0.25, reversion_days=300)
+    """On the feed's protein and ammonium. It is estimated only where ammonium is known."""
+    hydrolysis: Drift = Drift(std=0.2, reversion_days=30)
+    """On all five rates of disintegration and hydrolysis at once."""
+    methanogen_activity: Drift = Drift(std=0.1, reversion_days=15)
+    """On the acetate methanogens' uptake rate, in each tank. An upset fades at the same rate."""
+    upsets: Upsets = Upsets()
 
     huber_sigma: float = Field(2.0, ge=1, allow_inf_nan=True)
     """A reading further than this from its prediction counts for less."""

@@ -1,0 +1,71 @@
+"""Makes a run's prior agree with the laboratory values in the plant file's `[history]`."""
+
+from collections.abc import Sequence
+from math import log
+
+import numpy as np
+
+from digesta.base.arrays import Array
+from digesta.base.errors import NumericalError
+from digesta.estimator.process import Process
+from digesta.filtering.mixture import Hypothesis
+from digesta.filtering.sigma_points import Symmetric
+from digesta.filtering.unscented import predict, update
+from digesta.formats.filter_settings import History
+from digesta.plant import OUTPUT
+
+# How far a recent value may be from today's: the σ of the pH, and of the others' logarithms.
+_STD = {"ph": 0.08, "fos_titrated": 0.2, "tac": 0.05, "nh4_n": 0.07}
+_PASSES = 8
+_FLOOR_G_L = 0.01
+
+
+class RecentValues:
+    """The first tank's recent values, as readings in which the errors are about Gaussian."""
+
+    def __init__(self, history: History) -> None:
+        mg_l = {"fos_titrated": history.fos_mg_l, "tac": history.tac_mg_l}
+        mg_l["nh4_n"] = history.nh4_n_mg_l
+        given = {"ph": history.ph} if history.ph else {}
+        given |= {name: log(value / 1000) for name, value in mg_l.items() if value}
+        self.names, self.values = tuple(given), np.array(list(given.values()))
+        self.std = np.array([_STD[name] for name in given])
+
+    def predicted(self, process: Process, cloud: Array) -> Array:
+        outputs = process.plant.outputs(process.states(cloud))[0]
+        rows = {name: np.log(np.maximum(outputs[OUTPUT[name]], _FLOOR_G_L)) for name in self.names}
+        rows["ph"] = outputs[OUTPUT["ph"]]
+        if "fos_titrated" in rows and "fos_gain" in process.layout.index:
+            rows["fos_titrated"] += cloud[process.layout.index["fos_gain"]]
+        return np.array([rows[name] for name in self.names])
+
+
+def agree_with_history(
+    mixture: Sequence[Hypothesis], history: History, process: Process
+) -> tuple[Hypothesis, ...]:
+    """The prior, given the recent values. Each weight is multiplied by their likelihood.
+
+    The simulated prior knows which kinetics and feed errors go with which chemistry, so those move
+    too, and the agreement lasts. The values are given in several weak passes, because one strong
+    linear update overshoots where the chemistry bends.
+    """
+    recent = RecentValues(history)
+    if not recent.names:
+        return tuple(mixture)
+
+    def read(cloud: Array) -> Array:
+        return np.concatenate([recent.predicted(process, cloud), cloud])
+
+    rule, agreed = Symmetric(centred=True), []
+    for log_weight, belief, label in mixture:
+        try:
+            for _ in range(_PASSES):
+                joint = predict(belief, read, None, rule)
+                belief, surprise = update(joint, recent.values, recent.std * _PASSES**0.5)
+                log_weight += surprise.log_likelihood
+        except NumericalError:
+            continue
+        agreed.append(Hypothesis(log_weight, belief, label))
+    if not agreed:
+        raise NumericalError("No simulated plant comes near the values in [history]. Check them.")
+    return tuple(sorted(agreed, key=lambda hypothesis: -hypothesis.log_weight))

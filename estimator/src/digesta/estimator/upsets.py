@@ -1,0 +1,82 @@
+"""The standing hypothesis that a tank's methanogens have just been inhibited.
+
+Calm months teach a filter that the methanogens do not change, and it then explains a souring away.
+So each tank has one more Gaussian, of small weight, in which their activity has lately dropped.
+"""
+
+from collections.abc import Sequence
+from math import erfc, log, sqrt
+
+import numpy as np
+
+from digesta.estimator.layout import ACTIVITY, Layout
+from digesta.estimator.readings import MS_PER_DAY
+from digesta.filtering.gaussian import Gaussian, widen
+from digesta.filtering.mixture import Hypothesis, moments, weights_of
+from digesta.formats.plant_file import PlantFile
+
+INHIBITED_ACTIVITY = 0.6
+"""Below this share of their usual activity, methanogens count as inhibited."""
+TAIL_DOF = 8.0
+"""Hypotheses are weighed by a Student-t likelihood, so that one wild reading decides nothing."""
+
+_ONSET_EVERY_MS = MS_PER_DAY // 4
+_ESTABLISHED_WEIGHT = 0.1
+_MAX_ESTABLISHED = 6
+
+
+class Upsets:
+    def __init__(self, config: PlantFile, layout: Layout) -> None:
+        self._settings, self._step_ms = config.filter.upsets, config.step_ms
+        self._interval_ms = max(_ONSET_EVERY_MS, config.step_ms)
+        self._chance = self._settings.per_year * self._interval_ms / (365 * MS_PER_DAY)
+        self._rows = {
+            prefix: layout.index[prefix + ACTIVITY]
+            for prefix in layout.prefixes
+            if prefix + ACTIVITY in layout.index
+        }
+
+    def branch(self, mixture: Sequence[Hypothesis], t_ms: int) -> Sequence[Hypothesis]:
+        """The mixture with a new onset in each tank, if one is due in the step that ends now.
+
+        An onset joins its tank's standing hypothesis, so calm times cost one Gaussian for each
+        tank. A standing hypothesis that the readings have borne out goes on as an ordinary one.
+        """
+        if not (self._rows and self._chance) or t_ms % self._interval_ms >= self._step_ms:
+            return mixture
+        standing, established = {}, []
+        for hypothesis, weight in zip(mixture, weights_of(mixture).tolist(), strict=True):
+            if hypothesis.label and weight < _ESTABLISHED_WEIGHT:
+                standing[hypothesis.label] = hypothesis._replace(log_weight=log(weight))
+            elif weight > self._chance / 10:
+                established.append(Hypothesis(log(weight), hypothesis.gaussian))
+
+        branched = established[:_MAX_ESTABLISHED]
+        for prefix, row in self._rows.items():
+            label = prefix + "inhibited"
+            onset = Hypothesis(log(self._chance), self._dropped(mixture[0].gaussian, row), label)
+            if earlier := standing.get(label):
+                log_weight = float(np.logaddexp(onset.log_weight, earlier.log_weight))
+                onset = Hypothesis(log_weight, moments([onset, earlier]), label)
+            branched.append(onset)
+        return branched
+
+    def probabilities(self, mixture: Sequence[Hypothesis]) -> dict[str, float]:
+        """`p_inhibited` of the first tank, and `<tank>.p_inhibited` of each later one."""
+        if not self._rows:
+            return {}
+        weights, rows = weights_of(mixture), self._rows.values()
+        chances = np.array([[_inhibited(h.gaussian, row) for row in rows] for h in mixture])
+        names = [prefix + "p_inhibited" for prefix in self._rows]
+        return dict(zip(names, np.minimum(weights @ chances, 1.0).tolist(), strict=True))
+
+    def _dropped(self, belief: Gaussian, row: int) -> Gaussian:
+        mean, column = belief.mean.copy(), np.zeros((len(belief.mean), 1))
+        mean[row] -= self._settings.drop
+        column[row] = self._settings.drop_std
+        return Gaussian(mean, widen(belief.chol, column))
+
+
+def _inhibited(belief: Gaussian, row: int) -> float:
+    std = sqrt(belief.chol[row] @ belief.chol[row])
+    return erfc((belief.mean[row] - log(INHIBITED_ACTIVITY)) / (std * sqrt(2))) / 2
