@@ -1,0 +1,57 @@
+"""A start from `[history.states]`, such as another simulator's last state."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from digesta.base.arrays import Array
+from digesta.base.errors import InputError
+from digesta.estimator.process import Process
+from digesta.formats.plant_file import PlantFile
+from digesta.plant import N_STATES, OUTPUT, STATE_NAMES, Plant
+
+SETTLING_DAYS = 0.1
+"""Bicarbonate, the slowest of the fast states, relaxes at about 50 a day."""
+
+
+def centred_on_known_states(members: Array, config: PlantFile, process: Process) -> Array:
+    """The prior's crowd, moved so that it stands about each known state with its own spread."""
+    if not config.history.states:
+        return members
+    known = process.coordinates(_given_and_settled(config, process.plant)[1])[:, 0]
+    shift = np.zeros(len(members))
+    for index, tank in enumerate(config.tanks):
+        if tank.name in config.history.states:
+            rows = slice(index * N_STATES, (index + 1) * N_STATES)
+            shift[rows] = known[rows] - members[rows].mean(axis=1)
+    return members + shift[:, None]
+
+
+def settling_notes(config: PlantFile) -> Iterator[str]:
+    """A sentence for each known state that was far from its fast equilibria."""
+    if not config.history.states:
+        return
+    plant, shown = config.plant(), [OUTPUT["ph"], OUTPUT["q_gas"]]
+    given, settled = (plant.outputs(x)[:, shown, 0] for x in _given_and_settled(config, plant))
+    for tank, (ph, gas), (new_ph, new_gas) in zip(config.tanks, given, settled, strict=True):
+        is_far = abs(new_ph - ph) > 0.2 or abs(new_gas - gas) > 0.5 * max(new_gas, gas, 1.0)
+        if is_far and tank.name in config.history.states:
+            yield (
+                f"history.states.{tank.name} is far from equilibrium. Settling its ions and "
+                f"headspace moves pH from {ph:.2f} to {new_ph:.2f}, and gas from {gas:,.0f} to "
+                f"{new_gas:,.0f} m³/d. The settled state is used."
+            )
+
+
+def _given_and_settled(config: PlantFile, plant: Plant) -> tuple[Array, Array]:
+    feed = np.array([[feed.nominal_t_per_d] for feed in config.feeds])
+    states = plant.start_state(feed)
+    for index, tank in enumerate(config.tanks):
+        if known := config.history.states.get(tank.name):
+            states[index, :, 0] = [known[name] for name in STATE_NAMES]
+    settled = plant.advance(states, feed, SETTLING_DAYS)
+    if settled.failed.any():
+        raise InputError(
+            "history.states: the model cannot run from there. Check the values' units."
+        )
+    return states, settled.states
