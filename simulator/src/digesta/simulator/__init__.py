@@ -1,0 +1,1 @@
+"""Simulated plants whose truth is known: sensors, faults, and the benchmark's recipe."""

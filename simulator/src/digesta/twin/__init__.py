@@ -1,0 +1,1 @@
+"""Experiments that score an estimator against a known truth, and their reports."""
