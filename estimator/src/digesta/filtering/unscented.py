@@ -1,14 +1,16 @@
 """The square-root unscented Kalman filter's step, as plain functions of values."""
 
 from collections.abc import Callable
+from math import inf, isfinite, lgamma, log, log1p, pi
 from typing import NamedTuple
 
 import numpy as np
 
 from digesta.base.arrays import Array
+from digesta.base.compiling import VECTORISED, compiled
 from digesta.base.errors import NumericalError
-from digesta.filtering.gaussian import Gaussian, Spread, row_norms, whiten, widen
-from digesta.filtering.sigma_points import Symmetric
+from digesta.filtering.gaussian import Gaussian, Spread, whiten, widen
+from digesta.filtering.sigma_points import Rule
 
 
 class Noise(NamedTuple):
@@ -31,48 +33,92 @@ class Surprise(NamedTuple):
     gated: Array
     nis: float
     log_likelihood: float
+    log_scale: float
+    """Half the logarithm of the determinant of the innovations' covariance."""
+    noise_chol: Array
+    """The factor of the readings' noise as the update used it: raised for those that are gated."""
+
+    def student_t(self, dof: float) -> float:
+        """The log density of the readings if their errors have heavy tails."""
+        count = len(self.predicted)
+        constant = lgamma((dof + count) / 2) - lgamma(dof / 2) - count / 2 * log(dof * pi)
+        return constant - self.log_scale - (dof + count) / 2 * log1p(self.nis / dof)
 
 
 def predict(
-    belief: Gaussian, move: Callable[[Array], Array], noise: Noise | None, rule: Symmetric
+    belief: Gaussian, move: Callable[[Array], Array], noise: Noise | None, rule: Rule
 ) -> Spread:
     """The joint Gaussian of the step's readings and the state at its end.
 
     `move` takes a cloud, and returns the readings that it predicts above the moved cloud. The
     noise goes in before the cloud is drawn, so on a linear model P⁻ = F (P + Q) Fᵀ.
     """
-    joint = rule.read(move(rule.draw(noise.added_to(belief) if noise else belief)))
-    if not np.isfinite(joint.mean.sum() + joint.columns.sum()):
+    return read_finite(move(rule.draw(noise.added_to(belief) if noise else belief)), rule)
+
+
+def read_finite(cloud: Array, rule: Rule) -> Spread:
+    joint = rule.read(cloud)
+    if not isfinite(joint.columns.sum()):
         raise NumericalError("The model returned values that are not finite.")
     return joint
 
 
 def update(
-    joint: Spread, readings: Array, noise_std: Array, huber_sigma: float = np.inf
+    joint: Spread, readings: Array, noise: Array, huber_sigma: float = inf
 ) -> tuple[Gaussian, Surprise]:
     """Condition on the readings by one QR, whose factor is [[S_y, 0], [B, S]].
 
-    Beyond `huber_sigma`, a reading's noise is raised until the variance of its innovation ν is
-    |ν| / (huber_sigma · σ) times as large: its pull is bounded, but never lost.
+    `noise` is the σ of each reading, or the factor of their covariance. Beyond `huber_sigma`, a
+    reading's noise is raised until the variance of its innovation ν is |ν| / (huber_sigma · σ)
+    times as large: its pull is bounded, but never lost.
     """
     count, size = len(readings), len(joint.mean)
+    noise_chol = stated = np.diag(noise) if noise.ndim == 1 else noise
     innovation = readings - joint.mean[:count]
-    std = np.hypot(row_norms(joint.columns[:count]), noise_std)
-    excess = np.abs(innovation) / (huber_sigma * std)
-    gated = excess > 1
+    std = _innovation_std(joint.columns, stated)
+    gated = np.abs(innovation) > huber_sigma * std
+    if any_gated := np.count_nonzero(gated):
+        excess = np.abs(innovation) / (huber_sigma * std)
+        noise_chol = widen(stated, np.diag(np.sqrt(np.maximum(excess - 1, 0)) * std))
 
     chol = np.zeros((size, size))
-    chol[range(count), range(count)] = np.sqrt(noise_std**2 + gated * (excess - 1) * std**2)
+    chol[:count, :count] = noise_chol
     chol = widen(chol, joint.columns)
-    whitened = whiten(chol, innovation)
-    nis = weighted_nis = float(whitened @ whitened)
-    if gated.any():
-        plain = whiten(widen(np.diag(noise_std), joint.columns[:count]), innovation)
-        nis = float(plain @ plain)
-
-    log_likelihood = -weighted_nis / 2 - float(np.log(chol.diagonal()[:count]).sum())
-    mean = joint.mean[count:] + chol[count:, :count] @ whitened
-    if not np.isfinite(log_likelihood + mean.sum()):
+    mean, posterior_chol, nis, log_scale = _posterior(joint.mean, chol, whiten(chol, innovation))
+    log_likelihood = -nis / 2 - log_scale
+    if not isfinite(log_likelihood):
         raise NumericalError("The update gave values that are not finite.")
-    surprise = Surprise(joint.mean[:count], std, gated, nis, log_likelihood)
-    return Gaussian(mean, chol[count:, count:].copy()), surprise
+    if any_gated:
+        plain_chol = widen(stated, joint.columns[:count])
+        plain = whiten(plain_chol, innovation)
+        nis, log_scale = float(plain @ plain), float(np.log(plain_chol.diagonal()).sum())
+    surprise = Surprise(joint.mean[:count], std, gated, nis, log_likelihood, log_scale, noise_chol)
+    return Gaussian(mean, posterior_chol), surprise
+
+
+@compiled(VECTORISED)
+def _innovation_std(columns: Array, noise_chol: Array) -> Array:
+    std = np.empty(len(noise_chol))
+    for i in range(len(std)):
+        variance = 0.0
+        for value in columns[i]:
+            variance += value * value
+        for value in noise_chol[i]:
+            variance += value * value
+        std[i] = np.sqrt(variance)
+    return std
+
+
+@compiled(VECTORISED)
+def _posterior(
+    joint_mean: Array, chol: Array, whitened: Array
+) -> tuple[Array, Array, float, float]:
+    """The state's mean and factor, the NIS, and the logarithm of the determinant of S_y."""
+    count, nis, log_determinant = len(whitened), 0.0, 0.0
+    mean = joint_mean[count:].copy()
+    for k in range(count):
+        nis += whitened[k] * whitened[k]
+        log_determinant += np.log(chol[k, k])
+        for i in range(len(mean)):
+            mean[i] += chol[count + i, k] * whitened[k]
+    return mean, chol[count:, count:].copy(), nis, log_determinant

@@ -1,0 +1,115 @@
+"""Which filter runs the plant's step, in which coordinates, and on how many processes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from digesta.base.arrays import Array
+from digesta.base.errors import InputError
+from digesta.estimator.coordinates import LOGARITHMIC
+from digesta.estimator.intake import RESOLUTION_MS, Piece
+from digesta.estimator.process import Process
+from digesta.estimator.raw import STATE_BOUNDS, RawProcess, layout_bounds, raw_noise
+from digesta.filtering.bounds import Bounds
+from digesta.filtering.gaussian import Gaussian
+from digesta.filtering.predictions import Model, Prediction
+from digesta.filtering.sigma_points import Symmetric
+from digesta.filtering.unscented import Noise, Surprise, predict
+from digesta.filtering.variants import named_filter
+from digesta.filtering.workers import Workers, checked_count
+from digesta.formats.plant_file import PlantFile
+from digesta.plant import N_STATES, prepare
+from digesta.plant.integrator import Solution, integrate
+from digesta.plant.rodas import LANES
+
+COORDINATES = ("log", "raw")
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A choice of filter, for comparisons. The default is the one to run a plant on."""
+
+    filter: str = "reuse"
+    coordinates: str = "log"
+    gamma_override: float | None = None
+    workers: int = 1
+
+    def __post_init__(self) -> None:
+        named_filter(self.filter, self.gamma_override)
+        checked_count(self.workers)
+        if self.coordinates not in COORDINATES:
+            raise InputError(f"There are no coordinates {self.coordinates!r}. Use log or raw.")
+
+
+class PlantFilter:
+    """A variant, applied to a plant: it carries one Gaussian through one step."""
+
+    def __init__(self, config: PlantFile, safe: Process, variant: Variant) -> None:
+        self._safe, self._raw, layout = safe, variant.coordinates == "raw", safe.layout
+        self.process = RawProcess(config, layout) if self._raw else safe
+        """The plant in the coordinates that the belief has after a step."""
+        self.parts = named_filter(
+            variant.filter, variant.gamma_override, self._raw, config.filter.model_errors
+        )
+        self._bounds: Bounds | None = None
+        if self._raw or self.parts.constrains:
+            self._bounds = layout_bounds(layout, STATE_BOUNDS if self._raw else _log_bounds())
+        if self.parts.measures_again and config.step_ms > RESOLUTION_MS:
+            raise InputError(
+                f"The filter {variant.filter} reads the sensors only at a step's end, but the "
+                f"step is {config.step_minutes:g} minutes. Use at most 60, or another filter."
+            )
+        self._workers = Workers(_integrator, variant.workers)
+        if variant.workers > 1:
+            prepare()
+            self.process.plant.integrate = self._integrate_apart
+
+    def predict(self, belief: Gaussian, pieces: Sequence[Piece], noise: Noise | None) -> Prediction:
+        """With no noise this is a run's first step, whose belief is in safe coordinates."""
+        if self._raw and noise is None:
+            belief = predict(belief, self._to_raw, None, Symmetric(centred=True)).gaussian()
+        elif self._raw and noise is not None:
+            days = sum(piece.days for piece in pieces)
+            noise = raw_noise(noise, self.process.layout.n_states, days)
+        move, measure = partial(self.process.move, pieces=pieces), partial(self._measure, pieces)
+        return self.parts.predict(belief, Model(move, measure, self._bounds), noise)
+
+    def update(
+        self, prediction: Prediction, readings: Array, noise_std: Array, huber_sigma: float
+    ) -> tuple[Gaussian, Surprise]:
+        return self.parts.update(prediction, readings, noise_std, huber_sigma)
+
+    def close(self) -> None:
+        self._workers.shutdown()
+
+    def _measure(self, pieces: Sequence[Piece], cloud: Array) -> Array:
+        return self.process.move(cloud, [pieces[-1]._replace(days=0.0)])[: -len(cloud)]
+
+    def _to_raw(self, cloud: Array) -> Array:
+        states = self.process.coordinates(self._safe.states(cloud))
+        return np.concatenate([states, cloud[len(states) :]])
+
+    def _integrate_apart(
+        self, states: Array, inputs: Array, constants: Array, days: float, rtol: float
+    ) -> Solution:
+        shares = self._workers.shares(states.shape[1], LANES)
+        tasks = [(states[:, s], inputs[:, s].copy(), constants, days, rtol) for s in shares]
+        ends, failed, steps = zip(*self._workers.map(_call, tasks), strict=True)
+        return Solution(np.hstack(ends), np.concatenate(failed), sum(steps))
+
+
+def _log_bounds() -> Bounds:
+    """A logarithm needs no lower bound, so only the upper ones are left."""
+    upper = np.full(N_STATES, np.inf)
+    upper[LOGARITHMIC] = np.log(STATE_BOUNDS.upper[LOGARITHMIC])
+    return Bounds(np.full(N_STATES, -np.inf), upper)
+
+
+def _integrator() -> Callable[..., Solution]:
+    return integrate
+
+
+def _call(function: Callable[..., Solution], *arguments: object) -> Solution:
+    return function(*arguments)
