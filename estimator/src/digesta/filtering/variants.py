@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 from digesta.base.arrays import Array
 from digesta.base.errors import InputError
-from digesta.filtering.constrained import constrained, constrained_nlp
+from digesta.filtering.constrained_update import constrained, constrained_nlp
 from digesta.filtering.gaussian import Gaussian
 from digesta.filtering.predictions import (
     Model,
