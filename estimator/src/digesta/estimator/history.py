@@ -31,13 +31,11 @@ class RecentValues:
         self.names, self.values = tuple(given), np.array(list(given.values()))
         self.std = np.array([_STD[name] for name in given])
 
-    def predicted(self, process: Process, cloud: Array) -> Array:
-        outputs = process.plant.outputs(process.states(cloud))[0]
-        rows = {name: np.log(np.maximum(outputs[OUTPUT[name]], _FLOOR_G_L)) for name in self.names}
-        rows["ph"] = outputs[OUTPUT["ph"]]
-        if "fos_titrated" in rows and "fos_gain" in process.layout.index:
-            rows["fos_titrated"] += cloud[process.layout.index["fos_gain"]]
-        return np.array([rows[name] for name in self.names])
+    def read(self, outputs: Array) -> Array:
+        """What a cloud with these outputs of the first tank gives for each value."""
+        values = outputs[[OUTPUT[name] for name in self.names]]
+        is_ph = np.array([name == "ph" for name in self.names])[:, None]
+        return np.where(is_ph, values, np.log(np.maximum(values, _FLOOR_G_L)))
 
 
 def agree_with_history(
@@ -54,7 +52,10 @@ def agree_with_history(
         return tuple(mixture)
 
     def read(cloud: Array) -> Array:
-        return np.concatenate([recent.predicted(process, cloud), cloud])
+        outputs = process.plant.outputs(process.states(cloud))[0]
+        if (gain := process.layout.index.get("fos_gain")) is not None:
+            outputs[OUTPUT["fos_titrated"]] *= np.exp(cloud[gain])
+        return np.concatenate([recent.read(outputs), cloud])
 
     rule, agreed = Symmetric(centred=True), []
     for log_weight, belief, label in mixture:

@@ -1,10 +1,18 @@
 """The plant file's `[filter]`, `[history]` and `[limits]` tables."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat
+from pydantic import (
+    AfterValidator,
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    ValidationInfo,
+    field_validator,
+)
 
 from digesta.formats.section import Section
+from digesta.plant.states import STATE_NAMES
 
 
 def _rising(bounds: tuple[float, float]) -> tuple[float, float]:
@@ -47,7 +55,7 @@ class FilterSettings(Section):
     feed_strength: Drift = Drift(std=0.15, reversion_days=10)
     gas_gain: Drift = Drift(std=0.15, reversion_days=3)
     ph_offset: Drift = Drift(std=0.15, reversion_days=300)
-    fos_gain: Drift = Drift(std=0.5, reversion_days=3000)
+    fos_gain: Drift = Drift(std=0.25, reversion_days=3000)
     strong_ion_bias_kmol_m3: Drift = Drift(std=0.04, reversion_days=100)
     cation_noise_kmol_m3_per_sqrt_day: float = Field(0.001, ge=0, le=0.1)
     feed_nitrogen: Drift = Drift(std=0.25, reversion_days=300)
@@ -64,6 +72,23 @@ class FilterSettings(Section):
     hypotheses: int = Field(6, ge=1, le=64)
     """How many Gaussians the prior is split into. They merge as they come to agree."""
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _complete_drift(cls, given: Any, info: ValidationInfo) -> Any:
+        """A drift may give one of its two keys, and keeps its default for the other."""
+        default = cls.model_fields[info.field_name or ""].default
+        is_drift = isinstance(default, Drift) and isinstance(given, dict)
+        return dict(default) | given if is_drift else given
+
+
+def _every_state(state: dict[str, float]) -> dict[str, float]:
+    if odd := sorted(state.keys() ^ set(STATE_NAMES)):
+        raise ValueError(f"give all 41 states and nothing else; check {', '.join(odd)}")
+    return state
+
+
+TankState = Annotated[dict[str, NonNegativeFloat], AfterValidator(_every_state)]
+
 
 class History(Section):
     """What is known of the plant before its first reading. By default that is little."""
@@ -74,6 +99,8 @@ class History(Section):
     """How far the past load may have been from that feed."""
     age_days: PositiveRange = (20.0, 365.0)
     """How long ago the plant was started up."""
+    states: dict[str, TankState] = Field(default_factory=dict)
+    """By tank: a state on which the prior is centred, such as another simulator's."""
 
     ph: float | None = Field(None, ge=4, le=10)
     fos_mg_l: float | None = Field(None, gt=0, le=50_000)
