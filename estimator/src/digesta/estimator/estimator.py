@@ -1,7 +1,7 @@
 """The step: (belief, a batch of readings) → (belief, estimate), as a pure function."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from functools import reduce
 
 import numpy as np
 
@@ -15,23 +15,33 @@ from digesta.estimator.prior import perturbed_start, simulated_prior
 from digesta.estimator.process import Process
 from digesta.estimator.readings import Batch
 from digesta.estimator.summary import Summariser
+from digesta.estimator.upsets import TAIL_DOF, Upsets
+from digesta.estimator.variants import PlantFilter, Variant
 from digesta.filtering.mixture import Hypothesis, mixed, simplify, weights_of
-from digesta.filtering.sigma_points import Symmetric
-from digesta.filtering.unscented import Noise, Surprise, predict, update
+from digesta.filtering.unscented import Noise, Surprise
 from digesta.formats.plant_file import PlantFile
 
 PRUNE_NATS = 12.0
 MERGE_DISTANCE = 0.5
 
 
+def _log_total(mixture: Sequence[Hypothesis]) -> float:
+    return float(reduce(np.logaddexp, (hypothesis.log_weight for hypothesis in mixture)))
+
+
 class Estimator:
     """A plant file, made ready to step. It holds nothing of any run."""
 
-    def __init__(self, config: PlantFile) -> None:
+    def __init__(self, config: PlantFile, variant: Variant | None = None) -> None:
         self.config, self.layout = config, Layout(config)
         self.process, self.intake = Process(config, self.layout), Intake(config)
-        self.summariser = Summariser(self.process, config.limits)
-        self.rule = Symmetric(centred=config.filter.model_errors)
+        self.filter = PlantFilter(config, self.process, variant or Variant())
+        self.summariser = Summariser(self.filter.process, config.limits)
+        self.upsets = Upsets(config, self.layout)
+
+    def close(self) -> None:
+        """Stop the workers, if the variant has any."""
+        self.filter.close()
 
     def run(
         self, batches: Iterable[Batch], belief: Belief | None = None
@@ -57,6 +67,7 @@ class Estimator:
         pieces, flags = given.pieces, given.flags
         with np.errstate(all="ignore"):
             before = belief.mixture or simulated_prior(self.config, self.process, pieces[-1])
+            before = before if first else self.upsets.branch(before, batch.t_ms)
             outcomes = self._filter(before, pieces, None if first else self.layout.step_noise)
             if not outcomes:
                 flags += ("step_failed", "filter_reset")
@@ -65,7 +76,7 @@ class Estimator:
                 outcomes = self._filter(prior, pieces, None)
             filtered, surprises = zip(*outcomes, strict=True)
             after = [
-                hypothesis._replace(log_weight=hypothesis.log_weight + surprise.log_likelihood)
+                hypothesis._replace(log_weight=hypothesis.log_weight + self._evidence(surprise))
                 for hypothesis, surprise in outcomes
             ]
             mixture = simplify(after, PRUNE_NATS, MERGE_DISTANCE)
@@ -77,13 +88,15 @@ class Estimator:
             summary.mean,
             summary.std,
             summary.derived,
-            probabilities={"p_above_limit": summary.p_above_limit},
+            probabilities={"p_above_limit": summary.p_above_limit}
+            | self.upsets.probabilities(mixture),
             nis=float(weights_of(after) @ [surprise.nis for surprise in surprises]),
             dof=len(observations),
             innovations=self._innovations(observations, weights_of(filtered), surprises),
             dropped=given.dropped,
             flags=flags if observations else (*flags, "predicted"),
             alarms=given.alarms,
+            log_likelihood=_log_total(after) - _log_total(filtered),
         )
         return Belief(mixture, batch.t_ms, given.memory), estimate
 
@@ -93,16 +106,20 @@ class Estimator:
         """Each hypothesis after the step, at its old weight. One that fails is left out."""
         observations = [item for piece in pieces for item in piece.observations]
         readings = np.array([observation.value for observation in observations])
-        move, outcomes = partial(self.process.move, pieces=pieces), []
+        huber_sigma, outcomes = self.config.filter.huber_sigma, []
         for hypothesis in mixture:
             try:
-                joint = predict(hypothesis.gaussian, move, noise, self.rule)
-                noise_std = self.process.sensors.noise_std(observations, joint.mean)
-                after, surprise = update(joint, readings, noise_std, self.config.filter.huber_sigma)
+                prediction = self.filter.predict(hypothesis.gaussian, pieces, noise)
+                noise_std = self.process.sensors.noise_std(observations, prediction.joint.mean)
+                after, surprise = self.filter.update(prediction, readings, noise_std, huber_sigma)
             except NumericalError:
                 continue
             outcomes.append((hypothesis._replace(gaussian=after), surprise))
         return outcomes
+
+    def _evidence(self, surprise: Surprise) -> float:
+        heavy_tails = self.config.filter.model_errors
+        return surprise.student_t(TAIL_DOF) if heavy_tails else surprise.log_likelihood
 
     def _innovations(
         self, observations: Sequence[Observation], weights: Array, surprises: Sequence[Surprise]

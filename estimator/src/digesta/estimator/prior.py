@@ -5,7 +5,9 @@ import numpy as np
 from digesta.base.arrays import Array, Indices
 from digesta.base.errors import NumericalError
 from digesta.estimator.coordinates import LOGARITHMIC
+from digesta.estimator.history import agree_with_history
 from digesta.estimator.intake import Piece
+from digesta.estimator.known_states import centred_on_known_states
 from digesta.estimator.process import Process
 from digesta.filtering.gaussian import Gaussian, Spread
 from digesta.filtering.mixture import Hypothesis
@@ -20,10 +22,11 @@ _WARM_UP_RTOL = 3e-3
 
 def simulated_prior(config: PlantFile, process: Process, first: Piece) -> tuple[Hypothesis, ...]:
     """The crowd as a mixture. It carries the correlations between states and kinetics."""
-    members = simulate_members(config, process, first)
+    members = centred_on_known_states(simulate_members(config, process, first), config, process)
     count = min(config.filter.hypotheses, max(members.shape[1] // 100, 1))
     groups = _cluster(members[[STATE["S_pro"], STATE["S_ac"]]], count)
-    return tuple(_fit(members[:, groups == group]) for group in np.unique(groups))
+    mixture = [_fit(members[:, groups == group]) for group in np.unique(groups)]
+    return agree_with_history(mixture, config.history, process)
 
 
 def simulate_members(config: PlantFile, process: Process, first: Piece) -> Array:

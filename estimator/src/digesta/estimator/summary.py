@@ -16,6 +16,7 @@ from digesta.formats.filter_settings import Limits
 from digesta.plant import OUTPUT
 
 _RULE = Symmetric()
+_TITRATED = [OUTPUT["fos_titrated"], OUTPUT["fos_tac_titrated"]]
 
 
 class Summary(NamedTuple):
@@ -30,6 +31,16 @@ class Summariser:
         self._process, self._layout, self._limits = process, process.layout, limits
         self._is_factor = np.array([transform == "log" for transform in self._layout.transforms])
 
+    def _states_and_gain(self, belief: Gaussian) -> Gaussian:
+        """The states come first, so only the factor's first columns move them."""
+        n, gain = self._layout.n_states, self._layout.index.get("fos_gain")
+        if gain is None:
+            return Gaussian(belief.mean[:n], belief.chol[:n, :n].copy())
+        rows = [*range(n), gain]
+        chol = np.ascontiguousarray(belief.chol[rows, : n + 1])
+        chol[n, n] = np.linalg.norm(belief.chol[gain, n:])
+        return Gaussian(belief.mean[rows], chol)
+
     def summarise(self, mixture: Sequence[Hypothesis], piece: Piece) -> Summary:
         means, stds, chances = zip(*(self._one(h.gaussian, piece) for h in mixture), strict=True)
         weights, size = weights_of(mixture), self._layout.size
@@ -41,10 +52,11 @@ class Summariser:
     def _one(self, belief: Gaussian, piece: Piece) -> tuple[Array, Array, float]:
         """The means and σ of the layout and the outputs, and the chance of passing the limit."""
         n, feeds = self._layout.n_states, self._layout.feeds
-        # The states come first, so only the factor's first columns move them.
-        cloud = _RULE.draw(Gaussian(belief.mean[:n], belief.chol[:n, :n].copy()))
+        cloud = _RULE.draw(self._states_and_gain(belief))
         states = self._process.states(cloud)
         outputs = self._process.plant.outputs(states)
+        if len(cloud) > n:  # a titration is given as the plant's own laboratory would read it
+            outputs[:, _TITRATED] *= np.exp(cloud[n])
         log_ratios = np.log(outputs[:, OUTPUT[self._limits.ratio]] + 1e-9)
         points = cloud.shape[1]
         values = np.concatenate(

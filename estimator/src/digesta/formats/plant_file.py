@@ -75,6 +75,7 @@ class PlantFile(Section):
             _check_among(f"sensors[{sensor.name}].tanks", sensor.tanks, tanks)
             _check_among(f"sensors[{sensor.name}].feed", [sensor.feed or feeds[0]], feeds)
         _check_among("history.feed_t_per_d", self.history.feed_t_per_d or (), feeds)
+        _check_among("history.states", self.history.states, tanks)
         _check_among("log.columns", self.log.columns, self.channels)
         for number, mapping in enumerate(self.bus.mappings, start=1):
             allowed = [name for name in self.channels if name in feeds or not mapping.dose]

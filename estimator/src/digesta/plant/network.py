@@ -1,6 +1,6 @@
 """A plant: tanks in series and in parallel, and the substrates that feed them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from math import ceil
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from digesta.base.arrays import Array, Mask
 from digesta.base.errors import InputError
 from digesta.plant.equations import Inflow, named
-from digesta.plant.integrator import RTOL, integrate, kernels
+from digesta.plant.integrator import RTOL, Solution, integrate, kernels
 from digesta.plant.kinetics import KINETIC_NAMES
 from digesta.plant.outputs import OUTPUT_NAMES
 from digesta.plant.rodas import N_INPUTS
@@ -19,6 +19,7 @@ from digesta.plant.substrates import Substrate
 from digesta.plant.tank import Tank
 
 _N_KINETICS = len(KINETIC_NAMES)
+_NITROGEN_ROWS = [1 + STATE[name] for name in ("S_nh4", "S_nh3", "X_PS_pr", "X_PF_pr", "X_S_pr")]
 _HANDOVER_DAYS = 1.0
 """A following tank receives the mean outflow of at most this long."""
 
@@ -46,6 +47,7 @@ class Plant:
         heated = list(zip(tanks, self.temperatures_c, strict=True))
         self.constants = np.array([tank.constants_at(celsius) for tank, celsius in heated])
         self.kinetics = np.array([tank.kinetics_at(celsius) for tank, celsius in heated])
+        self.integrate: Callable[[Array, Array, Array, float, float], Solution] = integrate
         self._m3_per_t = np.array([1000 / substrate.density_kg_m3 for substrate in substrates])
         self._load_per_t = np.column_stack([s.influent for s in substrates]) * self._m3_per_t
 
@@ -89,13 +91,17 @@ class Plant:
         strength: Array | None = None,
         cation_bias_kmol_m3: Array | None = None,
         rtol: float = RTOL,
+        nitrogen: Array | None = None,
     ) -> Advance:
         """Run for `days` at a constant feed.
 
         `kinetic_factors` is (26, points), or (tanks, 26, points). `strength` is a factor on all
-        that each feed brings, and the cation bias is added to the blended influent.
+        that each feed brings, and the cation bias is added to the blended influent. `nitrogen` is a
+        factor on its protein and ammonium.
         """
         supply = self.supply(feed_t_per_d, strength)
+        if nitrogen is not None:
+            supply[_NITROGEN_ROWS] *= nitrogen
         if cation_bias_kmol_m3 is not None:
             supply[1 + STATE["S_cation"]] += supply[0] * np.maximum(cation_bias_kmol_m3, 0)
             supply[1 + STATE["S_anion"]] += supply[0] * np.maximum(-cation_bias_kmol_m3, 0)
@@ -113,7 +119,7 @@ class Plant:
             for index, tank in enumerate(self.tanks):
                 inputs[:_N_KINETICS] = kinetics[index]
                 inputs[_N_KINETICS:] = self._inflow_per_m3(index, supply, outflows)
-                ends, lost, _ = integrate(
+                ends, lost, _ = self.integrate(
                     states[index], inputs, self.constants[index], days / legs, rtol
                 )
                 if in_series:
