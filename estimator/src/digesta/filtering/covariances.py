@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from digesta.base.arrays import Array
 from digesta.base.errors import InputError
+from digesta.filtering.gaussian import widen
 
 _ROUNDING = 1e-10
 
@@ -38,7 +39,7 @@ def definite_factor(covariance: ArrayLike, names: Sequence[str], what: str) -> A
 
 
 def noise_columns(covariance: ArrayLike, names: Sequence[str], what: str) -> Array:
-    """Columns whose outer products add up to a covariance. It may be singular, or zero."""
+    """The columns of the Cholesky factor that are not zero. The covariance may be singular."""
     matrix = _matrix(covariance, names, what)
     std = np.sqrt(matrix.diagonal())
     scale = np.where(std > 0, std, 1.0)
@@ -47,8 +48,9 @@ def noise_columns(covariance: ArrayLike, names: Sequence[str], what: str) -> Arr
         raise InputError(
             f"{what} is not positive semidefinite: its correlations are too strong. Check them."
         )
-    kept = values > 1e-14 * values[-1]
-    return np.ascontiguousarray(std[:, None] * vectors[:, kept] * np.sqrt(values[kept]))
+    root = np.sqrt(np.where(values > 1e-14 * values[-1], values, 0.0))
+    chol = widen(np.zeros(matrix.shape), (std[:, None] * vectors * root).copy())
+    return chol.compress(chol.any(axis=0), axis=1)
 
 
 def _matrix(covariance: ArrayLike, names: Sequence[str], what: str) -> Array:
