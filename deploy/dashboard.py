@@ -102,6 +102,7 @@ def input_graphs() -> list[timeseries.Panel]:
     }
     outcomes = {
         "{{outcome}}": last_hour("inputs_total", "outcome"),
+        "dropped: {{reason}}": last_hour("readings_dropped_total", "reason"),
         "{{reason}} message": last_hour("messages_rejected_total", "reason"),
     }
     return [

@@ -9,7 +9,7 @@ tests:
     input_series:
       # The node restarts after 30 min and after 70, which must not delay or end an alert.
       - {series: 'digesta_probability{plant="a", event="p_above_limit"}', values: 0.7x29 stale _ 0.7x37 stale _ 0.7x9}
-      - {series: 'digesta_probability{plant="b", event="p_inhibited"}', values: 0.9x80}
+      - {series: 'digesta_probability{plant="b", event="second.p_inhibited"}', values: 0.9x80}
       - {series: 'digesta_limit_alarm{plant="c", rule="ph"}', values: 0x39 1 0x40}
       - {series: 'digesta_probability{plant="ok", event="p_above_limit"}', values: 0.4x80}
       - {series: 'digesta_probability{plant="ok", event="p_inhibited"}', values: 0.9x40 0.1x40}
@@ -96,6 +96,20 @@ tests:
         exp_samples:
           - {labels: '{plant="a", alertname="NoReadings"}', value: 1}
           - {labels: '{plant="b", alertname="ChannelStale"}', value: 1}
+
+  - name: readings that the estimator sets aside
+    interval: 1m
+    input_series:
+      - {series: 'digesta_step_seconds{plant="a"}', values: 300x20}
+      - {series: 'digesta_nis_dof_total{plant="a"}', values: 0+4x20}
+      - {series: 'digesta_readings_dropped_total{plant="a", reason="invalid"}', values: 0+1x20}
+      - {series: 'digesta_step_seconds{plant="ok"}', values: 300x20}
+      - {series: 'digesta_nis_dof_total{plant="ok"}', values: 0+5x20}
+      - {series: 'digesta_readings_dropped_total{plant="ok", reason="invalid"}', values: 0x9 1x10}
+    promql_expr_test:
+      - expr: *ever
+        eval_time: 20m
+        exp_samples: [{labels: '{plant="a", alertname="ReadingsDropped"}', value: 1}]
 
   - name: refused inputs and messages
     interval: 1m

@@ -190,6 +190,18 @@ groups:
     annotations:
       summary: The filter has used no reading for twelve steps or more, so the NIS alerts are blind.
       description: Check the gateway and its clock, and try one of its payloads with digesta check.
+  - alert: ReadingsDropped
+    expr: sum without (reason) (increase(digesta_readings_dropped_total[1h])) / (sum without (reason)
+      (increase(digesta_readings_dropped_total[1h])) + increase(digesta_nis_dof_total[1h])) > 0.05 and
+      on (job, instance, plant) last_over_time(digesta_step_seconds[1d]) <= 300
+    for: 5m
+    labels:
+      severity: warning
+      step: 5m
+    annotations:
+      summary: Readings arrive, but the estimator sets a share of them aside as not credible.
+      description: The dashboard gives the reason, and digesta replay on the store names the channel.
+        Check that sensor and its unit.
   - alert: NisDrift
     expr: digesta:nis:ratio{rule="NisDrift", step="1h"} > 1.5 and digesta:nis:z > 4 and digesta:nis_dof:increase
       >= 12
@@ -254,8 +266,20 @@ groups:
     annotations:
       summary: The filter has used no reading for twelve steps or more, so the NIS alerts are blind.
       description: Check the gateway and its clock, and try one of its payloads with digesta check.
+  - alert: ReadingsDropped
+    expr: sum without (reason) (increase(digesta_readings_dropped_total[12h])) / (sum without (reason)
+      (increase(digesta_readings_dropped_total[12h])) + increase(digesta_nis_dof_total[12h])) > 0.05 and
+      on (job, instance, plant) last_over_time(digesta_step_seconds[1d]) == 3600
+    for: 5m
+    labels:
+      severity: warning
+      step: 1h
+    annotations:
+      summary: Readings arrive, but the estimator sets a share of them aside as not credible.
+      description: The dashboard gives the reason, and digesta replay on the store names the channel.
+        Check that sensor and its unit.
   - alert: AcidificationRisk
-    expr: last_over_time(digesta_probability{event="p_above_limit"}[5m]) > 0.5
+    expr: last_over_time(digesta_probability{event=~".*p_above_limit"}[5m]) > 0.5
     for: 1h
     labels:
       severity: critical
@@ -263,7 +287,7 @@ groups:
       summary: FOS/TAC is more likely than not above the plant's limit, by the estimate.
       description: Measure FOS/TAC today, and do not raise the feed until the result is known.
   - alert: InhibitionLikely
-    expr: last_over_time(digesta_probability{event="p_inhibited"}[5m]) > 0.5
+    expr: last_over_time(digesta_probability{event=~".*p_inhibited"}[5m]) > 0.5
     for: 1h
     labels:
       severity: warning

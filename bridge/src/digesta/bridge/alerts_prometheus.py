@@ -57,7 +57,7 @@ class Rules:
         yield {"record": Z, "expr": f"({RATIO} ^ (1 / 3) - 1 + {variance}) / sqrt({variance})"}
         for step_ms in steps_ms:
             yield from (self.nis_alert(rule, step_ms) for rule in nis_rules(step_ms))
-            yield self.no_readings(step_ms)
+            yield from self.reading_alerts(step_ms)
         yield from self.process_alerts()
         yield from self.node_alerts()
         yield from self.input_alerts()
@@ -83,22 +83,27 @@ class Rules:
         expr = f"{ratio} {past} {rule.ratio} and {Z} {past} {rule.z} and {DOF} >= {rule.least_dof}"
         return self.alert(rule.name, expr, rule.hold_ms, step=duration(step_ms))
 
-    def no_readings(self, step_ms: int) -> Rule:
+    def reading_alerts(self, step_ms: int) -> Iterator[Rule]:
+        """NIS is blind to readings that never come, and to those that the estimator sets aside."""
         window = self.time(stretched_ms(HOUR_MS, step_ms))
-        expr = (
-            f"increase(digesta_nis_dof_total[{window}]) == 0 "
-            # A plant that has only just appeared has not been silent for the whole window.
-            f"and last_over_time(digesta_nis_dof_total[{window}] offset {window}) "
-            f"and on {PLANT} {self.has_step(step_ms)}"
-        )
-        return self.alert("NoReadings", expr, PATIENCE_MS, step=duration(step_ms))
+        used = f"increase(digesta_nis_dof_total[{window}])"
+        dropped = f"sum without (reason) (increase(digesta_readings_dropped_total[{window}]))"
+        # A plant that has only just appeared has not been silent for the whole window.
+        known = f"last_over_time(digesta_nis_dof_total[{window}] offset {window})"
+        for name, condition in (
+            ("NoReadings", f"{used} == 0 and {known}"),
+            ("ReadingsDropped", f"{dropped} / ({dropped} + {used}) > {REJECTED_SHARE}"),
+        ):
+            expr = f"{condition} and on {PLANT} {self.has_step(step_ms)}"
+            yield self.alert(name, expr, PATIENCE_MS, step=duration(step_ms))
 
     def process_alerts(self) -> Iterator[Rule]:
         for name, event in (
             ("AcidificationRisk", "p_above_limit"),
             ("InhibitionLikely", "p_inhibited"),
         ):
-            probability = self.latest(f'probability{{event="{event}"}}')
+            # A later tank's event starts with the tank's name.
+            probability = self.latest(f'probability{{event=~".*{event}"}}')
             yield self.alert(name, f"{probability} > {LIKELY}", HOUR_MS)
         # The highest value, since a limit may be passed for one step only.
         expr = f"max_over_time(digesta_limit_alarm[{self.time(HOUR_MS)}]) == 1"

@@ -94,6 +94,12 @@ RUNBOOK = {
         "The filter has used no reading for twelve steps or more, so the NIS alerts are blind.",
         "Check the gateway and its clock, and try one of its payloads with digesta check.",
     ),
+    "ReadingsDropped": Advice(
+        "warning",
+        "Readings arrive, but the estimator sets a share of them aside as not credible.",
+        "The dashboard gives the reason, and digesta replay on the store names the channel. "
+        "Check that sensor and its unit.",
+    ),
     "ChannelStale": Advice(
         "warning",
         "A channel has missed three of its expected readings.",
