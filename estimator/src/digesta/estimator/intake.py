@@ -1,108 +1,158 @@
 """Turns a step's raw inputs into pieces: each a duration, a feed and the readings at its end."""
 
-from collections import defaultdict
-from math import fsum
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Sequence
+from operator import itemgetter
 
 import numpy as np
 
-from digesta.base.arrays import Array
-from digesta.estimator.estimate import Dropped
+from digesta.estimator.channels.alarms import LIMIT_ALARMS, Alarms
+from digesta.estimator.channels.conditions import Thermometers, analysers
+from digesta.estimator.channels.feeding import Feeder, Supply
+from digesta.estimator.channels.gas_store import GasStore
+from digesta.estimator.channels.meters import Meter, meter_for
+from digesta.estimator.channels.screening import DROP_REASONS, is_sentinel
+from digesta.estimator.channels.step import RESOLUTION_MS, Step
+from digesta.estimator.channels.unknowns import interval_meters
+from digesta.estimator.pieces import Memory, Observation, Piece, StepInput
 from digesta.estimator.readings import MS_PER_DAY, Batch, Dose, Reading
-from digesta.formats.channels import Feed
 from digesta.formats.plant_file import PlantFile
 
-Memory: TypeAlias = dict[str, Any]
-"""What channels carry from step to step, as numbers and lists. It is never changed in place."""
+__all__ = [
+    "DROP_REASONS",
+    "LIMIT_ALARMS",
+    "RESOLUTION_MS",
+    "Intake",
+    "Memory",
+    "Observation",
+    "Piece",
+]
 
-RESOLUTION_MS = 3_600_000
-"""A longer step is cut into pieces at the hours in which something was read."""
-UNKNOWN_FEED_ERROR = 0.5
-
-
-class Observation(NamedTuple):
-    sensor: int
-    t_ms: int
-    value: float
-    std: float | None
-
-
-class Piece(NamedTuple):
-    days: float
-    feed_t_per_d: Array
-    feed_std_t_per_d: Array
-    observations: tuple[Observation, ...] = ()
-
-
-class StepInput(NamedTuple):
-    pieces: tuple[Piece, ...]
-    memory: Memory
-    dropped: tuple[Dropped, ...] = ()
-    flags: tuple[str, ...] = ()
-    alarms: tuple[str, ...] = ()
+_TIME_AND_VALUE = itemgetter(0, 2)
 
 
 class Intake:
     def __init__(self, config: PlantFile) -> None:
-        self._config, self._step_ms = config, config.step_ms
-        self._sensors = {sensor.name: index for index, sensor in enumerate(config.sensors)}
-        self._reported = {feed.name for feed in config.feeds if feed.model == "reported"}
+        self._feeds, self._step_ms, sensors = config.feeds, config.step_ms, config.sensors
+        self._channels = set(config.channels)
+        self._feeders = {f.name: Feeder(config, f) for f in config.feeds if f.model == "reported"}
+        self._meters = [meter_for(config, index) for index in range(len(sensors))]
+        self._stores = [GasStore(config, i) for i, sensor in enumerate(sensors) if sensor.consumers]
+        self._analysers, self._thermometers = analysers(config), Thermometers(config)
+        self._alarms = Alarms(config)
+        stores = {store.index: store for store in self._stores}
+        self._intervals: dict[int, Meter | GasStore] = {
+            index: stores.get(index, self._meters[index]) for index in interval_meters(config)
+        }
 
     def cut(self, memory: Memory, batch: Batch, first: bool) -> StepInput:
         """A run's first step has one piece of no duration, with the feed that was last reported."""
-        start_ms = batch.t_ms - self._step_ms
-        rates: dict[str, list[Reading]] = defaultdict(list)
-        slots: dict[int, dict[int, list[Reading]]] = {batch.t_ms: {}}
-        dropped = []
-        for item in sorted(batch.inputs, key=lambda item: item[:3]):
-            sensor = self._sensors.get(item.channel)
-            if isinstance(item, Dose):
-                dropped.append(Dropped(item.channel, item.t_ms, "unsupported"))
-            elif item.channel in self._reported and 0 <= item.value < 1e6:
-                rates[item.channel].append(item)
-            elif sensor is not None and self._plausible(sensor, item.value):
-                early_ms = (batch.t_ms - max(item.t_ms, start_ms + 1)) // RESOLUTION_MS
-                end_ms = batch.t_ms - (0 if first else early_ms * RESOLUTION_MS)
-                slots.setdefault(end_ms, {}).setdefault(sensor, []).append(item)
+        step = Step(batch.t_ms - self._step_ms, batch.t_ms, first, dict(memory))
+        readings, doses = self._by_channel(step, batch)
+        supplies = self._supplies(step, readings, doses)
+        seen = self._observations(step, readings)
+        alarms = self._alarms.update(step, seen)
+        pieces = self._pieces(step, supplies, seen)
+        flags = ("feed_stale",) if any(supply.stale for supply in supplies.values()) else ()
+        return StepInput(pieces, step.memory, tuple(sorted(step.dropped)), flags, alarms)
+
+    def _by_channel(
+        self, step: Step, batch: Batch
+    ) -> tuple[dict[str, list[Reading]], dict[str, list[Dose]]]:
+        """In an order that does not depend on the batch's."""
+        readings: dict[str, list[Reading]] = {}
+        doses: dict[str, list[Dose]] = {}
+        for item in batch.inputs:
+            is_dose = isinstance(item, Dose)
+            if item.channel not in (self._feeders if is_dose else self._channels):
+                step.drop([item], "unknown_channel")
+            elif is_sentinel(item[2]):
+                step.drop([item], "sentinel")
+            elif isinstance(item, Dose):
+                doses.setdefault(item.channel, []).append(item)
             else:
-                dropped.append(Dropped(item.channel, item.t_ms, "invalid"))
+                readings.setdefault(item.channel, []).append(item)
+        for items in readings.values():
+            items.sort(key=_TIME_AND_VALUE)
+        return readings, {name: sorted(items) for name, items in doses.items()}
 
-        after = memory | {name: items[-1].value for name, items in rates.items()}
-        pieces = []
-        for end_ms in sorted(slots):
-            feeds = [
-                _feed_over(feed, after.get(feed.name), [], start_ms, end_ms)
-                if first
-                else _feed_over(feed, memory.get(feed.name), rates[feed.name], start_ms, end_ms)
-                for feed in self._config.feeds
-            ]
-            observations = tuple(
-                Observation(
-                    sensor, items[-1].t_ms, fsum(i.value for i in items) / len(items), items[-1].std
-                )
-                for sensor, items in sorted(slots[end_ms].items())
+    def _supplies(
+        self, step: Step, readings: dict[str, list[Reading]], doses: dict[str, list[Dose]]
+    ) -> dict[str, Supply]:
+        passed = {
+            name: feeder.screen(step, readings.get(name, []), doses.get(name, []))
+            for name, feeder in self._feeders.items()
+        }
+        dose_times = [dose.t_ms for _, items in passed.values() for dose in items]
+        return {
+            name: feeder.supply(step, *passed[name], dose_times)
+            for name, feeder in self._feeders.items()
+        }
+
+    def _observations(
+        self, step: Step, readings: dict[str, list[Reading]]
+    ) -> dict[int, list[Observation]]:
+        for meter in self._meters:
+            if items := readings.get(meter.sensor.name):
+                readings[meter.sensor.name] = meter.screen(step, items)
+        for analyser in self._analysers:
+            analyser.drop_air(step, readings)
+        seen = {
+            meter.index: meter.observe(step, items)
+            for meter in self._meters
+            if (items := readings.get(meter.sensor.name, [])) or meter.acts_in_silence
+        }
+        for store in self._stores:
+            store.balance(step, seen)
+        return seen
+
+    def _pieces(
+        self, step: Step, supplies: dict[str, Supply], seen: dict[int, list[Observation]]
+    ) -> tuple[Piece, ...]:
+        heated = self._thermometers
+        temperatures_c = heated.temperatures_c(step, seen) if heated.probes else None
+        openings = [self._openings(step, index, seen.get(index, ())) for index in self._intervals]
+        cuts: dict[int, list[Observation]] = {step.end_ms: []}
+        for index, items in sorted(seen.items()):
+            place = step.edge_ms if index in self._intervals else step.slot_ms
+            for item in items:
+                cuts.setdefault(place(max(item.t_ms, step.start_ms + 1)), []).append(item)
+        for t_ms in (t_ms for times in openings for t_ms in times if t_ms > step.start_ms):
+            cuts.setdefault(t_ms, [])
+
+        pieces, start_ms = [], step.start_ms
+        for end_ms in sorted(cuts):
+            feed, std, guessed = np.array(self._feed_over(supplies, start_ms, end_ms)).T
+            opened = (max(t_ms for t_ms in times if t_ms <= start_ms) for times in openings)
+            shares = tuple((start_ms - t_ms) / (end_ms - t_ms) for t_ms in opened)
+            days = 0.0 if step.first else (end_ms - start_ms) / MS_PER_DAY
+            guesses = guessed if any(supply.guesses for supply in supplies.values()) else None
+            pieces.append(
+                Piece(days, feed, std, tuple(cuts[end_ms]), shares, temperatures_c, guesses)
             )
-            days = 0.0 if first else (end_ms - start_ms) / MS_PER_DAY
-            feed, std = np.array(feeds).T
-            pieces.append(Piece(days, feed, std, observations))
             start_ms = end_ms
-        return StepInput(tuple(pieces), after, tuple(dropped))
+        return tuple(pieces)
 
-    def _plausible(self, sensor: int, value: float) -> bool:
-        low, high = self._config.sensors[sensor].plausible
-        return low <= value <= high
+    def _openings(self, step: Step, index: int, items: Sequence[Observation]) -> list[int]:
+        """The times from which a meter's running mean counts: the last one, and this step's."""
+        key = f"{self._meters[index].sensor.name}:opened"
+        times = [step.memory.get(key, step.start_ms)]
+        starts = [item.since_ms for item in items if item.since_ms is not None]
+        times += [step.edge_ms(t_ms) for t_ms in starts if t_ms >= step.start_ms]
+        open_ms = step.end_ms if step.first else self._intervals[index].open_ms(step)
+        if open_ms > max(times):
+            times.append(step.edge_ms(open_ms))
+        step.memory[key] = max(times)
+        return times
 
-
-def _feed_over(
-    feed: Feed, held: float | None, changes: list[Reading], start_ms: int, end_ms: int
-) -> tuple[float, float]:
-    """A feed's mean rate over an interval, and its σ."""
-    if feed.model in ("random_walk", "ou"):
-        return feed.nominal_t_per_d, feed.walk
-    error = UNKNOWN_FEED_ERROR if held is None and feed.model == "reported" else feed.error_relative
-    rate = mean = feed.nominal_t_per_d if held is None else held
-    for change in changes:
-        if change.t_ms < end_ms:
-            mean += (change.value - rate) * min((end_ms - change.t_ms) / (end_ms - start_ms), 1)
-            rate = change.value
-    return mean, mean * error
+    def _feed_over(
+        self, supplies: dict[str, Supply], start_ms: int, end_ms: int
+    ) -> list[tuple[float, float, float]]:
+        rows = []
+        for feed in self._feeds:
+            if supply := supplies.get(feed.name):
+                rows.append(supply.over(start_ms, end_ms))
+            elif feed.model == "nominal":
+                rows.append((feed.nominal_t_per_d, feed.nominal_t_per_d * feed.error_relative, 0.0))
+            else:
+                rows.append((feed.nominal_t_per_d, feed.walk, 0.0))
+        return rows

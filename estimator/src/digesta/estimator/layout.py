@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from digesta.base.arrays import Array, Indices
+from digesta.estimator.channels.unknowns import channel_unknowns
 from digesta.estimator.coordinates import TRANSFORMS
 from digesta.estimator.readings import MS_PER_DAY
 from digesta.filtering.unscented import Noise
@@ -46,7 +47,8 @@ class Layout:
     def __init__(self, config: PlantFile) -> None:
         self.prefixes = prefixes = ["", *(f"{tank.name}." for tank in config.tanks[1:])]
         states = [item for prefix in prefixes for item in _states(config, prefix)]
-        self.coordinates = (*states, *_drifts(config, prefixes), *map(_feed, config.feeds))
+        drifts = *_drifts(config, prefixes), *(Coordinate(*u) for u in channel_unknowns(config))
+        self.coordinates = (*states, *drifts, *map(_feed, config.feeds))
         self.n_states, self.size = len(states), len(self.coordinates)
         self.names = tuple(item.name for item in self.coordinates)
         self.units = tuple(item.unit for item in self.coordinates)

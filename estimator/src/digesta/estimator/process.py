@@ -1,25 +1,31 @@
 """The digester as the filter sees it: a function from one cloud of coordinates to the next."""
 
 from collections.abc import Sequence
+from copy import copy
 
 import numpy as np
 
 from digesta.base.arrays import Array
+from digesta.estimator.channels.unknowns import GUESS_FACTOR
 from digesta.estimator.coordinates import decode, encode
-from digesta.estimator.intake import Piece
 from digesta.estimator.layout import Layout
+from digesta.estimator.pieces import Piece
 from digesta.estimator.sensors import Sensors
 from digesta.formats.plant_file import PlantFile
-from digesta.plant import KINETIC_NAMES, N_STATES, OUTPUT, Advance
+from digesta.plant import GAS_FLOWS, N_STATES, OUTPUT, Advance, Plant
 from digesta.plant.integrator import RTOL
+from digesta.plant.tank import Constants
+
+_HEADSPACE = [Constants._fields.index(k) for k in ("RT", "vent_pressure_bar", "normal_m3_per_bar")]
 
 
 class Process:
     def __init__(self, config: PlantFile, layout: Layout) -> None:
         self.layout, self.plant = layout, config.plant()
         self.sensors = Sensors(config, layout)
-        self._kinetics = layout.rows(*(f"{name}_factor" for name in KINETIC_NAMES))
+        self._nitrogen = layout.index.get("feed_nitrogen_factor")
         self._strengths = layout.rows(*(f"{feed.name}_strength" for feed in config.feeds))
+        self._guess = layout.index.get(GUESS_FACTOR)
         self._cation_bias = layout.index.get("strong_ion_bias")
 
     def states(self, cloud: Array) -> Array:
@@ -39,6 +45,8 @@ class Process:
 
     def feeds(self, cloud: Array, piece: Piece) -> Array:
         errors = piece.feed_std_t_per_d[:, None] * cloud[self.layout.feeds]
+        if piece.guessed_t_per_d is not None and self._guess is not None:
+            errors += piece.guessed_t_per_d[:, None] * np.expm1(cloud[self._guess])
         return np.maximum(piece.feed_t_per_d[:, None] + errors, 0.0)
 
     def advance(
@@ -49,11 +57,21 @@ class Process:
         cloud: Array,
         factors: Array,
         rtol: float = RTOL,
+        temperatures_c: Sequence[float] | None = None,
     ) -> Advance:
         """Move states under a cloud's parameters. `factors` is the exponential of those."""
         bias = None if self._cation_bias is None else cloud[self._cation_bias]
-        kinetics, strength = factors[self._kinetics], factors[self._strengths]
-        return self.plant.advance(states, feed_t_per_d, days, kinetics, strength, bias, rtol)
+        kinetics, strength = self.layout.kinetic_factors(factors), factors[self._strengths]
+        nitrogen = None if self._nitrogen is None else np.exp(cloud[self._nitrogen])
+        plant = self.plant if temperatures_c is None else self._warmed_to(temperatures_c)
+        return plant.advance(states, feed_t_per_d, days, kinetics, strength, bias, rtol, nitrogen)
+
+    def _warmed_to(self, temperatures_c: Sequence[float]) -> Plant:
+        """Only the liquid follows. So pressures and gas flows keep one meaning in every belief."""
+        plant, warmed = copy(self.plant), self.plant.at(temperatures_c)
+        plant.kinetics, plant.constants = warmed.kinetics, warmed.constants.copy()
+        plant.constants[:, _HEADSPACE] = self.plant.constants[:, _HEADSPACE]
+        return plant
 
     def move(self, cloud: Array, pieces: Sequence[Piece]) -> Array:
         """The readings that the cloud predicts on its way, above the cloud at the end."""
@@ -61,8 +79,13 @@ class Process:
         factors, rows = np.exp(parameters), []
         for piece in pieces:
             feed = self.feeds(cloud, piece)
-            states = self.advance(states, feed, piece.days, cloud, factors).states
-            outputs = self.plant.outputs(states)
+            moved = self.advance(
+                states, feed, piece.days, cloud, factors, RTOL, piece.temperatures_c
+            )
+            states, outputs = moved.states, self.plant.outputs(moved.states)
+            if piece.earlier_shares:
+                flows = moved.gas_m3 / piece.days if piece.days else outputs[:, : len(GAS_FLOWS)]
+                self.sensors.accumulate(piece.earlier_shares, flows, parameters, factors)
             if piece.observations:
                 rows.append(
                     self.sensors.read(piece.observations, outputs, feed, parameters, factors)

@@ -1,44 +1,80 @@
 """What a plant's sensors would read on each point of a cloud."""
 
 from collections.abc import Sequence
+from math import hypot
 
 import numpy as np
 
 from digesta.base.arrays import Array
-from digesta.estimator.intake import Observation
+from digesta.estimator.channels import unknowns
 from digesta.estimator.layout import Layout
+from digesta.estimator.pieces import Observation
+from digesta.formats.channel_links import nominal_analysis
+from digesta.formats.channels import SUBSTRATE_ANALYSES, Sensor
 from digesta.formats.plant_file import PlantFile
 from digesta.plant import GAS_FLOWS, OUTPUT, OUTPUT_NAMES
 
 _GAINS = dict.fromkeys(GAS_FLOWS, "gas_gain") | dict.fromkeys(
     ("fos_titrated", "fos_tac_titrated"), "fos_gain"
 )
-_OFFSETS = {"ph": "ph_offset"}
 
 
 def sensor_matrix(config: PlantFile) -> Array:
-    """Turns all tanks' outputs, with the feed rates below them, into what ideal sensors read."""
-    tanks = [tank.name for tank in config.tanks]
+    """Turns all tanks' outputs, with the feed rates below them, into what ideal sensors read.
+
+    A total's row gives its rate per day. A sensor that sees neither has a row of zeros.
+    """
     feeds = [feed.name for feed in config.feeds]
-    n_outputs = len(tanks) * len(OUTPUT_NAMES)
+    n_outputs = len(config.tanks) * len(OUTPUT_NAMES)
     matrix = np.zeros((len(config.sensors), n_outputs + len(feeds)))
     for row, sensor in zip(matrix, config.sensors, strict=True):
-        if sensor.feed is not None:
-            row[n_outputs + feeds.index(sensor.feed)] = sensor.scale
-            continue
-        seen = sensor.tanks or tanks[:1]
-        for tank in seen:
-            column = tanks.index(tank) * len(OUTPUT_NAMES) + OUTPUT[sensor.measures]
-            row[column] = sensor.scale / (1 if sensor.adds_up else len(seen))
+        if sensor.measures == "feed":
+            row[n_outputs + feeds.index(sensor.feed or "")] = sensor.scale
+        elif sensor.output:
+            columns = slice(OUTPUT[sensor.output], n_outputs, len(OUTPUT_NAMES))
+            row[columns] = sensor.scale * _tank_weights(config, sensor)
     return matrix
 
 
+def _tank_weights(config: PlantFile, sensor: Sensor) -> Array:
+    seen = np.isin([tank.name for tank in config.tanks], sensor.tanks or config.tanks[0].name)
+    weights: Array = seen / (1 if sensor.adds_up else seen.sum())
+    return weights
+
+
+def _gain_name(sensor: Sensor) -> str:
+    if sensor.measures in SUBSTRATE_ANALYSES:
+        return f"{sensor.feed}_strength"
+    return _GAINS.get(sensor.output or "", "")
+
+
 class Sensors:
+    """Throughout, `factors` is the exponential of a cloud's `parameters`."""
+
     def __init__(self, config: PlantFile, layout: Layout) -> None:
-        self._settings = config.sensors
+        self._settings = sensors = config.sensors
         self._matrix = sensor_matrix(config)
-        self._gains = layout.rows(*(_GAINS.get(s.measures, "") for s in config.sensors))
-        self._offsets = layout.rows(*(_OFFSETS.get(s.measures, "") for s in config.sensors))
+        self._tanks = [_tank_weights(config, sensor) for sensor in sensors]
+        self._gains = layout.rows(*map(_gain_name, sensors))
+        self._own_gains = layout.rows(*map(unknowns.own_gain_name, sensors))
+        self._has_own_gains = any(unknowns.own_gain_name(s) in layout.index for s in sensors)
+        self._offsets = layout.rows(*(unknowns.offset_name(config, sensor) for sensor in sensors))
+        self._nominal = {
+            index: nominal_analysis(sensor, config.feeds, config.substrates)
+            for index, sensor in enumerate(sensors)
+            if sensor.measures in SUBSTRATE_ANALYSES
+        }
+        means = layout.rows(*map(unknowns.mean_name, sensors))
+        self._means = {index: means[index] for index in unknowns.interval_meters(config)}
+
+    def accumulate(
+        self, shares: Sequence[float], flows: Array, parameters: Array, factors: Array
+    ) -> None:
+        """Bring the running means in `parameters` up to date with a piece's (tanks, 3) flows."""
+        for (index, row), share in zip(self._means.items(), shares, strict=True):
+            flow = self._tanks[index] @ flows[:, OUTPUT[self._settings[index].output or ""]]
+            flow *= factors[self._gains[index]] * factors[self._own_gains[index]]
+            parameters[row] = share * parameters[row] + (1 - share) * flow
 
     def read(
         self,
@@ -48,18 +84,34 @@ class Sensors:
         parameters: Array,
         factors: Array,
     ) -> Array:
-        """The cloud's prediction of each observation. `factors` is exp(`parameters`)."""
+        """The cloud's prediction of each observation."""
         chosen = np.array([observation.sensor for observation in observations])
         values = np.concatenate([outputs.reshape(-1, outputs.shape[-1]), feed_t_per_d])
-        ideal: Array = self._matrix[chosen] @ values
-        return ideal * factors[self._gains[chosen]] + parameters[self._offsets[chosen]]
+        gains = factors[self._gains[chosen]]
+        if self._has_own_gains:
+            gains *= factors[self._own_gains[chosen]]
+        read: Array = self._matrix[chosen] @ values * gains + parameters[self._offsets[chosen]]
+        for position, item in enumerate(observations):
+            if item.sensor in self._nominal:
+                read[position] = self._nominal[item.sensor] * gains[position]
+            elif item.since_ms is not None:
+                read[position] = self._over_interval(item, outputs, parameters)
+        return read
+
+    def _over_interval(self, item: Observation, outputs: Array, parameters: Array) -> Array:
+        sensor = self._settings[item.sensor]
+        scale = sensor.scale * (item.days if sensor.is_total else 1.0)
+        read: Array = scale * parameters[self._means[item.sensor]]
+        if item.burnt_ch4:
+            tanks = self._tanks[item.sensor]
+            percent = tanks @ outputs[:, OUTPUT["ch4_percent"]] / tanks.sum()
+            read -= item.burnt_ch4 * 100 / percent
+        return read
 
     def noise_std(self, observations: Sequence[Observation], predicted: Array) -> Array:
         """Relative noise scales with the prediction: the reading would favour low values."""
         stds = []
         for observation, value in zip(observations, predicted.tolist(), strict=False):
             sensor = self._settings[observation.sensor]
-            stds.append(
-                observation.std or (sensor.std**2 + (sensor.std_relative * value) ** 2) ** 0.5
-            )
+            stds.append(observation.std or hypot(sensor.std, sensor.std_relative * value))
         return np.array(stds)

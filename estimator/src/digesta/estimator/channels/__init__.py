@@ -1,0 +1,1 @@
+"""Readings as plants give them, made into what the filter can use."""

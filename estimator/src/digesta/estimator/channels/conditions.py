@@ -1,0 +1,86 @@
+"""Readings that the filter does not weigh: the tanks' temperatures, and air in a gas sample."""
+
+from bisect import bisect_right
+from math import exp
+from statistics import fmean
+
+from digesta.estimator.channels.meters import tanks_of
+from digesta.estimator.channels.step import MS_PER_HOUR, Step
+from digesta.estimator.pieces import Observation
+from digesta.estimator.readings import Reading
+from digesta.formats.plant_file import PlantFile
+
+AIR_O2_PERCENT = 2.0
+WHOLE_GAS_PERCENT = (85.0, 110.0)
+"""What CH₄ and CO₂ of one analysis can add up to."""
+_SAME_ANALYSIS_MS = 60_000
+_THERMAL_LAG_MS = 2 * MS_PER_HOUR
+"""No tank changes faster, and a probe's noise would otherwise pump CO₂ in and out of solution."""
+
+
+class Thermometers:
+    def __init__(self, config: PlantFile) -> None:
+        self._tanks, self._kept = config.tanks, exp(-config.step_ms / _THERMAL_LAG_MS)
+        self.probes = {i: s for i, s in enumerate(config.sensors) if s.measures == "temperature"}
+        self._seen = {index: tanks_of(config, probe) for index, probe in self.probes.items()}
+
+    def temperatures_c(self, step: Step, seen: dict[int, list[Observation]]) -> tuple[float, ...]:
+        """Each tank's, for the whole step. With no fresh reading it is the plant file's."""
+        measured: dict[str, list[float]] = {}
+        for index, probe in self.probes.items():
+            key = f"{probe.name}:celsius"
+            if items := seen.pop(index, None):
+                step.memory[key] = [items[-1].t_ms, probe.to_celsius(fmean(i.value for i in items))]
+            t_ms, celsius = step.memory.get(key, (0, None))
+            if celsius and step.start_ms - t_ms < probe.stale_after_hours * MS_PER_HOUR:
+                for name in self._seen[index]:
+                    measured.setdefault(name, []).append(celsius)
+        before = step.memory.get(":temperatures", [tank.temperature_c for tank in self._tanks])
+        now = [fmean(measured.get(tank.name, [tank.temperature_c])) for tank in self._tanks]
+        lagged = [new + (old - new) * self._kept for old, new in zip(before, now, strict=True)]
+        step.memory[":temperatures"] = lagged
+        return tuple(lagged)
+
+
+class Analyser:
+    """The gas fractions of one sampling point."""
+
+    def __init__(self, config: PlantFile, tanks: tuple[str, ...]) -> None:
+        here = [sensor for sensor in config.sensors if tanks_of(config, sensor) == tanks]
+        self._fractions = [s for s in here if s.measures in ("ch4_percent", "co2_percent")]
+        self._oxygen = [sensor for sensor in here if sensor.measures == "o2_percent"]
+
+    def drop_air(self, step: Step, readings: dict[str, list[Reading]]) -> None:
+        """Take the fractions of samples with air in them out of `readings`."""
+        analyses: dict[int, dict[str, float]] = {}
+        for sensor in self._fractions:
+            for reading in readings.get(sensor.name, ()):
+                analyses.setdefault(reading.t_ms, {})[sensor.measures] = reading.value
+        low, high = WHOLE_GAS_PERCENT
+        sums = {t_ms: sum(shares.values()) for t_ms, shares in analyses.items() if len(shares) == 2}
+        airy = {t_ms for t_ms, total in sums.items() if not low <= total <= high}
+        for sensor in self._oxygen:
+            key = f"{sensor.name}:oxygen"
+            own = [[item.t_ms, item.value] for item in readings.pop(sensor.name, ())]
+            history = [*step.memory.get(key, ()), *own]
+            step.memory[key] = history[-1:]
+            times = [t_ms for t_ms, _ in history]
+            for t_ms in analyses:
+                position = bisect_right(times, t_ms) - 1
+                # The same analysis may stamp its oxygen a moment later.
+                if position < 0 or t_ms - times[position] > _SAME_ANALYSIS_MS:
+                    position = bisect_right(times, t_ms + _SAME_ANALYSIS_MS) - 1
+                read_ms, percent = history[position] if position >= 0 else (t_ms, 0.0)
+                fresh = t_ms - read_ms <= sensor.stale_after_hours * MS_PER_HOUR
+                if fresh and percent > AIR_O2_PERCENT:
+                    airy.add(t_ms)
+        for sensor in self._fractions if airy else ():
+            items = readings.get(sensor.name, [])
+            step.drop((item for item in items if item.t_ms in airy), "air")
+            readings[sensor.name] = [item for item in items if item.t_ms not in airy]
+
+
+def analysers(config: PlantFile) -> list[Analyser]:
+    kinds = ("ch4_percent", "co2_percent", "o2_percent")
+    points = {tanks_of(config, sensor) for sensor in config.sensors if sensor.measures in kinds}
+    return [Analyser(config, tanks) for tanks in sorted(points)]

@@ -1,0 +1,206 @@
+"""How much of each feed went in, from rates, doses, daily totals or a totaliser.
+
+Each becomes flows of a constant rate between two times, so the mass does not depend on the steps.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime, time, timedelta
+from math import exp, inf
+from typing import NamedTuple
+from zoneinfo import ZoneInfo
+
+from digesta.estimator.channels.counters import Counter
+from digesta.estimator.channels.screening import Bounds
+from digesta.estimator.channels.step import MS_PER_HOUR, Step
+from digesta.estimator.pieces import Memory
+from digesta.estimator.readings import MS_PER_DAY, Dose, Reading
+from digesta.formats.channels import Feed
+from digesta.formats.plant_file import PlantFile
+
+GUESS_ERROR = 0.5
+RECENT_DAYS = 14.0
+"""The recent mean forgets over this time, so it is as old as a mean over 28 days."""
+LONGEST_DOSE_MS = 31 * MS_PER_DAY
+_PUMP_FACTOR = 100
+"""While it runs, a pump may be this much faster than any day's feed."""
+
+Flow = Sequence[float]
+"""Its start and end in ms, and its rate in t/d."""
+
+
+class Report(NamedTuple):
+    """From `t_ms` to `until_ms` the feed is known. With no rate, only its doses go in."""
+
+    t_ms: int
+    until_ms: int
+    rate_t_per_d: float | None = None
+
+
+class Supply(NamedTuple):
+    """One feed during one step."""
+
+    flows: Sequence[Flow]
+    guesses: Sequence[Flow]
+    error_relative: float
+    stale: bool = False
+
+    def over(self, start_ms: int, end_ms: int) -> tuple[float, float, float]:
+        """The mean rate, its σ, and the part of it that is a guess."""
+        known = _mean(self.flows, start_ms, end_ms)
+        guess = _mean(self.guesses, start_ms, end_ms)
+        return known + guess, known * self.error_relative + guess * GUESS_ERROR, guess
+
+
+def _mean(flows: Sequence[Flow], start_ms: int, end_ms: int) -> float:
+    mean = 0.0
+    for since_ms, until_ms, rate in flows:
+        if since_ms < end_ms and until_ms > start_ms:
+            mean += rate * ((min(until_ms, end_ms) - max(since_ms, start_ms)) / (end_ms - start_ms))
+    return mean
+
+
+def _spread(mass_t: float, start_ms: int, end_ms: int) -> Flow:
+    end_ms = max(end_ms, start_ms + 1)
+    return [start_ms, end_ms, mass_t * (MS_PER_DAY / (end_ms - start_ms))]
+
+
+def recent_t_per_d(feed: Feed, memory: Memory) -> float:
+    """The mean of what was reported lately, or the nominal rate if nothing was."""
+    mass, weight = memory.get(f"{feed.name}:recent", (0.0, 0.0))
+    return float(mass / weight) if weight else feed.nominal_t_per_d
+
+
+class Feeder:
+    """The channel of one reported feed."""
+
+    def __init__(self, config: PlantFile, feed: Feed) -> None:
+        self.feed, self._zone = feed, ZoneInfo(config.log.zone or "UTC")
+        density_kg_m3 = config.substrate(feed).density_kg_m3
+        self._tonnes = feed.tonnes_per_unit(density_kg_m3)
+        self._highest_t = sum(t.liquid_volume_m3 for t in config.tanks) * density_kg_m3 / 1000
+        highest = self._highest_t / self._tonnes
+        high = {"rate": highest * _PUMP_FACTOR, "totaliser": inf}.get(feed.reports, highest)
+        low, high = feed.range or (0.0, high)
+        self._bounds = Bounds(max(low, 0.0), high, feed.range is not None, zero_is_true=True)
+        self._counter = Counter(feed.name, feed.modulus, highest)
+        self._stale_ms = round(feed.stale_after_hours * MS_PER_HOUR)
+        self._kept = exp(-config.step_ms / MS_PER_DAY / RECENT_DAYS)
+        self._key, self._recent_key, self._dosed_key, self._day_key, self._guessed_key = (
+            f"{feed.name}:{part}" for part in ("feed", "recent", "dosed", "day", "guessed")
+        )
+
+    def screen(
+        self, step: Step, readings: list[Reading], doses: list[Dose]
+    ) -> tuple[list[Reading], list[Dose]]:
+        """What passes, with the readings that are doses among those."""
+        readings, kept = self._bounds.within(step, readings), []
+        for dose in doses:
+            if 0 <= dose.mass_t <= self._highest_t and dose.end_ms - dose.t_ms <= LONGEST_DOSE_MS:
+                kept.append(dose)
+            else:
+                step.drop([dose], "out_of_range")
+        if self.feed.reports != "doses":
+            return readings, kept
+        return [], kept + [Dose(t, name, v * self._tonnes, t) for t, name, v, _ in readings]
+
+    def supply(
+        self, step: Step, readings: list[Reading], doses: list[Dose], dose_times: list[int]
+    ) -> Supply:
+        """A dose of any feed shows that doses are being reported, so `dose_times` has them all."""
+        feed, memory = self.feed, step.memory
+        unheard = 0.0 if feed.reports == "doses" else None, step.end_ms + self._stale_ms, ()
+        rate, until_ms, carried = memory.get(self._key, unheard)
+        reports, flows = self._reports(step, readings)
+        flows += [*carried, *(_spread(dose.mass_t, dose.t_ms, dose.end_ms) for dose in doses)]
+        if doses:
+            memory[self._dosed_key] = True
+            reports += [Report(d.t_ms, max(d.t_ms, d.end_ms) + self._stale_ms) for d in doses]
+        if dose_times and not rate and (feed.reports == "doses" or self._dosed_key in memory):
+            reports += [Report(t_ms, t_ms + self._stale_ms) for t_ms in dose_times]
+        pending = [flow for flow in flows if flow[1] > step.end_ms]
+
+        guesses, at_ms, stale = [], step.start_ms, False
+        for report in [*sorted(reports, key=lambda report: report.t_ms), None]:
+            t_ms = max(report.t_ms, at_ms) if report else step.end_ms
+            known_ms = at_ms if rate is None else min(max(until_ms, at_ms), t_ms)
+            if rate and known_ms > at_ms:
+                flows.append((at_ms, known_ms, rate))
+            if known_ms < t_ms:
+                guesses.append((known_ms, t_ms, self._guess(memory)))
+                stale |= t_ms > until_ms
+            if report:
+                held = rate if rate and t_ms <= until_ms else 0.0
+                until_ms = report.until_ms if rate is None else max(until_ms, report.until_ms)
+                rate, at_ms = held if report.rate_t_per_d is None else report.rate_t_per_d, t_ms
+        memory[self._key] = [rate, until_ms, pending]
+
+        if step.first:
+            return self._usual(step, rate, pending)
+        self._remember(step, flows, guesses)
+        return Supply(flows, guesses, feed.error_relative, stale)
+
+    def _reports(self, step: Step, readings: list[Reading]) -> tuple[list[Report], list[Flow]]:
+        if self.feed.reports == "daily_total":
+            return self._daily_totals(step, readings)
+        if self.feed.reports == "totaliser":
+            reports = [Report(item.t_ms, item.t_ms + self._stale_ms) for item in readings]
+            return reports, self._counted(step, readings)
+        return [Report(t, t + self._stale_ms, v * self._tonnes) for t, _, v, _ in readings], []
+
+    def _daily_totals(self, step: Step, readings: list[Reading]) -> tuple[list[Report], list[Flow]]:
+        """Each lasts one local day from its stamp. After it, the next is due on the next date."""
+        reports, flows = [], []
+        for reading in readings:
+            start = datetime.fromtimestamp(reading.t_ms / 1000, self._zone)
+            if step.memory.get(self._day_key) == start.toordinal():
+                step.drop([reading], "repeated")
+                continue
+            step.memory[self._day_key] = start.toordinal()
+            end = start + timedelta(days=1)
+            due = datetime.combine(end + timedelta(days=1, milliseconds=-1), time(), self._zone)
+            end_ms, due_ms = (round(moment.timestamp() * 1000) for moment in (end, due))
+            reports.append(Report(reading.t_ms, due_ms))
+            flows.append(_spread(reading.value * self._tonnes, reading.t_ms, end_ms))
+        return reports, flows
+
+    def _counted(self, step: Step, readings: list[Reading]) -> list[Flow]:
+        """What belongs to steps that are closed is made up now, less what was guessed for them."""
+        flows = []
+        for since_ms, t_ms, amount in self._counter.rises(step, readings):
+            missed_ms = 0 if step.first else max(step.start_ms - since_ms, 0)
+            mass_t = max(amount * self._tonnes - step.memory.pop(self._guessed_key, 0.0), 0.0)
+            # From where the feed went stale, the guess goes on up to this reading.
+            if t_ms - since_ms > self._stale_ms:
+                late_ms = t_ms - max(since_ms + self._stale_ms, step.start_ms)
+                mass_t = max(mass_t - self._guess(step.memory) * late_ms / MS_PER_DAY, 0.0)
+            missed_t = mass_t * missed_ms / (t_ms - since_ms)
+            flows.append(_spread(mass_t - missed_t, since_ms + missed_ms, t_ms))
+            if missed_t:
+                flows.append(_spread(missed_t, t_ms, t_ms + min(missed_ms, self._stale_ms)))
+        return flows
+
+    def _guess(self, memory: Memory) -> float:
+        if self.feed.when_stale == "recent_mean":
+            return recent_t_per_d(self.feed, memory)
+        return self.feed.nominal_t_per_d if self.feed.when_stale == "nominal" else 0.0
+
+    def _usual(self, step: Step, rate: float | None, pending: list[Flow]) -> Supply:
+        """The feed that a run's prior is warmed up on. One dose or count says nothing of it."""
+        if self.feed.reports == "daily_total" and pending:
+            rate = pending[-1][2]
+        elif self.feed.reports != "rate" or self._dosed_key in step.memory:
+            rate = None
+        flows = [(step.start_ms, step.end_ms, self.feed.nominal_t_per_d if rate is None else rate)]
+        return Supply(flows, (), GUESS_ERROR if rate is None else self.feed.error_relative)
+
+    def _remember(self, step: Step, flows: Sequence[Flow], guesses: Sequence[Flow]) -> None:
+        step_ms, known = step.end_ms - step.start_ms, 1.0
+        for since_ms, until_ms, rate in guesses:
+            known -= (until_ms - since_ms) / step_ms
+            if self.feed.reports == "totaliser" and self._counter.last_ms(step) <= since_ms:
+                mass_t = rate * (until_ms - since_ms) / MS_PER_DAY
+                step.memory[self._guessed_key] = step.memory.get(self._guessed_key, 0.0) + mass_t
+        if known > 1e-9:
+            mass, weight = step.memory.get(self._recent_key, (0.0, 0.0))
+            mass = mass * self._kept + _mean(flows, step.start_ms, step.end_ms)
+            step.memory[self._recent_key] = [mass, weight * self._kept + known]

@@ -1,0 +1,80 @@
+"""Checks that need no model: each reading passes, or is dropped with a reason."""
+
+from math import exp, inf, isfinite
+
+from digesta.estimator.channels.step import MS_PER_HOUR, Step
+from digesta.estimator.readings import MS_PER_DAY, Reading
+from digesta.formats.channels import Sensor
+
+DROP_REASONS = (
+    *("unknown_channel", "sentinel", "out_of_range", "pegged", "frozen", "repeated", "spike"),
+    *("air", "engine_off", "counter_reset", "no_interval"),
+)
+SENTINELS = frozenset({-9999.0, -32768.0, 32767.0, 65535.0})
+FROZEN_READINGS = 6
+"""Fewer equal values prove nothing, however far apart they are."""
+SPIKE_FACTOR = 4.0
+_PEAK_MEMORY_MS = 7 * MS_PER_DAY
+
+
+def is_sentinel(value: float) -> bool:
+    return value in SENTINELS or not isfinite(value)
+
+
+class Bounds:
+    """A channel's plausible range. The ends of a declared one are where its sensor pegs."""
+
+    def __init__(self, low: float, high: float, declared: bool, zero_is_true: bool) -> None:
+        self._low, self._high = low, high
+        self._pegs = {end for end in (low, high) if declared and (end or not zero_is_true)}
+
+    def within(self, step: Step, readings: list[Reading]) -> list[Reading]:
+        kept = []
+        for reading in readings:
+            if not self._low <= reading.value <= self._high:
+                step.drop([reading], "out_of_range")
+            elif reading.value in self._pegs:
+                step.drop([reading], "pegged")
+            else:
+                kept.append(reading)
+        return kept
+
+
+class Repeats:
+    """Drops an analyser's copies of one result, and a value that has stood still for too long."""
+
+    def __init__(self, sensor: Sensor) -> None:
+        self._key = f"{sensor.name}:repeats"
+        self._frozen_ms = sensor.frozen_after_hours * MS_PER_HOUR
+        self._zero_is_true = sensor.adds_up or sensor.measures == "feed"
+        cycle_ms = (sensor.interval_minutes or inf) * 60_000
+        self._fresh_ms = cycle_ms if sensor.reports == "held" else 0
+        if sensor.kind == "lab" or sensor.reports == "on_change":
+            self._frozen_ms = inf
+
+    def fresh(self, step: Step, readings: list[Reading]) -> list[Reading]:
+        value, since_ms, count, used_ms = step.memory.get(self._key, (None, 0, 0, 0))
+        kept = []
+        for reading in readings:
+            t_ms, count = reading.t_ms, count + 1
+            if reading.value != value or (value == 0 and self._zero_is_true):
+                value, since_ms, count = reading.value, t_ms, 1
+            elif t_ms - since_ms > self._frozen_ms and count >= FROZEN_READINGS:
+                step.drop([reading], "frozen")
+                continue
+            elif t_ms - used_ms < self._fresh_ms:
+                step.drop([reading], "repeated")
+                continue
+            used_ms = t_ms
+            kept.append(reading)
+        step.memory[self._key] = [value, since_ms, count, used_ms]
+        return kept
+
+
+def is_spike(step: Step, key: str, t_ms: int, flow: float, floor: float) -> bool:
+    """Whether a flow is several times the recent peak. The second such flow in a row is not."""
+    peak, peak_ms, doubted = step.memory.get(key, (flow, t_ms, False))
+    peak *= exp(min(peak_ms - t_ms, 0) / _PEAK_MEMORY_MS)
+    spike = bool(flow > SPIKE_FACTOR * max(peak, floor)) and not doubted
+    step.memory[key] = [peak if spike else max(peak, flow), t_ms, spike]
+    return spike
