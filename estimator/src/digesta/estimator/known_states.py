@@ -9,6 +9,9 @@ from digesta.base.errors import InputError
 from digesta.estimator.process import Process
 from digesta.formats.plant_file import PlantFile
 from digesta.plant import N_STATES, OUTPUT, STATE_NAMES, Plant
+from digesta.plant.equations import acid_base_pairs, charge_imbalance
+from digesta.plant.substrates import dissociated
+from digesta.plant.tank import Constants
 
 SETTLING_DAYS = 0.1
 """Bicarbonate, the slowest of the fast states, relaxes at about 50 a day."""
@@ -45,13 +48,31 @@ def settling_notes(config: PlantFile) -> Iterator[str]:
 
 def _given_and_settled(config: PlantFile, plant: Plant) -> tuple[Array, Array]:
     feed = np.array([[feed.nominal_t_per_d] for feed in config.feeds])
-    states = plant.start_state(feed)
-    for index, tank in enumerate(config.tanks):
+    given = plant.start_state(feed)
+    balanced = given.copy()
+    for index, tank in enumerate(plant.tanks):
         if known := config.history.states.get(tank.name):
-            states[index, :, 0] = [known[name] for name in STATE_NAMES]
-    settled = plant.advance(states, feed, SETTLING_DAYS)
+            at_rest = _balanced(known, tank.constants_at(tank.temperature_c))
+            given[index, :, 0] = [known[name] for name in STATE_NAMES]
+            balanced[index, :, 0] = [at_rest[name] for name in STATE_NAMES]
+    settled = plant.advance(balanced, feed, SETTLING_DAYS)
     if settled.failed.any():
-        raise InputError(
-            "history.states: the model cannot run from there. Check the values' units."
-        )
-    return states, settled.states
+        raise InputError("history.states: the model cannot run from there. Check the units.")
+    return given, settled.states
+
+
+def _balanced(state: dict[str, float], c: Constants) -> dict[str, float]:
+    """With the ions that the totals imply, and the gas at the vent's pressure.
+
+    Left to the model, a wrong pH would drive carbon out of the liquid before it had mended.
+    """
+
+    def at(ph: float) -> dict[str, float]:
+        pairs = acid_base_pairs(c)
+        return state | {pair.part: state[pair.total] * dissociated(pair.ka, ph) for pair in pairs}
+
+    phs = np.linspace(0, 14, 1401)
+    ph = float(np.interp(0, [-charge_imbalance(at(ph), 10**-ph, c) for ph in phs], phs))
+    gases = {name: state[name] + 1e-9 for name in ("p_gas_h2", "p_gas_ch4", "p_gas_co2")}
+    scale = c.vent_pressure_bar / sum(gases.values())
+    return at(ph) | {name: scale * p for name, p in gases.items()} | {"pTOTAL": c.vent_pressure_bar}

@@ -1,6 +1,6 @@
 """A plant file's `[log]` table: how the plant's CSV and Excel logs are laid out."""
 
-import codecs
+import re
 from datetime import date
 from typing import Annotated, Any, Literal
 from zoneinfo import ZoneInfo
@@ -65,17 +65,21 @@ class Log(Section):
         try:
             return zone if zone is None else ZoneInfo(zone).key
         except (KeyError, ValueError, OSError):
-            raise InputError(
-                f"{zone!r} is no time zone. Give a name such as Europe/Berlin or UTC."
-            ) from None
+            raise InputError("name a time zone such as Europe/Berlin or UTC") from None
 
     @field_validator("encoding")
     @classmethod
     def _known_encoding(cls, encoding: str) -> str:
         try:
-            codecs.lookup(encoding)
-        except LookupError:
-            raise InputError(
-                f"{encoding!r} is no encoding. Give a name such as cp1252 or utf-16."
-            ) from None
+            "time".encode(encoding)
+        except (LookupError, ValueError):
+            raise InputError("name an encoding such as cp1252 or utf-16") from None
         return encoding
+
+    @field_validator("date_format")
+    @classmethod
+    def _date_alone(cls, text: str | None) -> str | None:
+        parts = sorted(re.findall("%(.?)", text or "%d%m%Y"), key=str.lower)
+        if not re.fullmatch("(dm|[bB]d)[yY]", "".join(parts)):
+            raise InputError("give the day, month and year alone, as in %d/%m/%Y")
+        return text

@@ -6,10 +6,17 @@ from functools import cache
 from importlib.resources import files
 from typing import Any, Self
 
-from pydantic import Field, NonNegativeFloat, field_validator, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    TypeAdapter,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from digesta.base.errors import InputError
-from digesta.formats.section import Section
+from digesta.formats.section import NearbyPath, Section
 from digesta.plant.states import N_LIQUID, STATE
 from digesta.plant.substrates import Analysis, Cod, Substrate
 
@@ -17,7 +24,7 @@ DESCRIPTIONS = ("analysis", "cod", "influent")
 
 
 class SubstrateSettings(Section):
-    """A substrate from the library, whose figures the table may replace, or described in full."""
+    """A substrate described in full, or by a library name or a file with some figures replaced."""
 
     library: str | None = None
     analysis: Analysis | None = None
@@ -37,14 +44,24 @@ class SubstrateSettings(Section):
 
     @model_validator(mode="before")
     @classmethod
+    def _fill_from_file(cls, table: Any, info: ValidationInfo) -> Any:
+        """`file` names one of PyADM1ODE's substrate files, and gives way to what that holds."""
+        if not isinstance(table, dict) or not isinstance(table.get("file"), str):
+            return table
+        from digesta.formats.pyadm1ode.substrates import read_substrate
+
+        own = {key: value for key, value in table.items() if key != "file"}
+        path = TypeAdapter(NearbyPath).validate_python(table["file"], context=info.context)
+        return _overridden(read_substrate(path), own)
+
+    @model_validator(mode="before")
+    @classmethod
     def _fill_from_library(cls, table: Any) -> Any:
         if not isinstance(table, dict) or not isinstance(name := table.get("library"), str):
             return table
         if name not in _library():
             raise InputError(f"The library has no {name!r}. It has {', '.join(library_names())}.")
-        ((key, figures),) = _library()[name].items()
-        own = table.get(key, {})
-        return table | {key: figures | own if isinstance(own, dict) else own}
+        return _overridden(_library()[name], table)
 
     @field_validator("influent")
     @classmethod
@@ -59,7 +76,7 @@ class SubstrateSettings(Section):
     def _described_once(self) -> Self:
         given = [key for key in DESCRIPTIONS if getattr(self, key) is not None]
         if not given:
-            raise InputError("Describe the substrate by one of library, analysis, cod or influent.")
+            raise InputError("Describe the substrate by library, file, analysis, cod or influent.")
         if len(given) > 1:
             origin = f" (the library's {self.library} brings one)" if self.library else ""
             raise InputError(f"The substrate has {' and '.join(given)}{origin}. Keep only one.")
@@ -67,6 +84,11 @@ class SubstrateSettings(Section):
             raise InputError("An analysis gives its own density. Remove density_kg_m3.")
         self.substrate()
         return self
+
+
+def _overridden(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:
+    both = [key for key in base if isinstance(base[key], dict) and isinstance(own.get(key), dict)]
+    return base | own | {key: base[key] | own[key] for key in both}
 
 
 def library_names() -> list[str]:

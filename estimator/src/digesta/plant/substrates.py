@@ -152,17 +152,21 @@ class Analysis(Liquor):
         return 1 / (solids * solids_m3_per_kg + acids / DENSITY_KG_M3["S_ac"] + water / WATER_KG_M3)
 
     def substrate(self) -> Substrate:
+        return Substrate.of(self.organic() | self.dissolved(), self.density_kg_m3)
+
+    def organic(self) -> dict[str, float]:
+        """The states that come from the solids."""
         solids_kg_m3 = self.density_kg_m3 * self.solids_kg_per_t / 1000
         shares = {"ch": self.extract, "pr": self.protein, "li": self.lipid}
         cod = {kind: solids_kg_m3 * shares[kind] / MASS_KG_PER_KG_COD[kind] for kind in CLASSES}
         fibre = solids_kg_m3 * self.fibre * self.fibre_degradable / MASS_KG_PER_KG_COD["ch"]
         total, degradable = fibre + sum(cod.values()), max(1 - self.inert - self.inert_soluble, 0)
-        states = self.dissolved() | {"X_I": self.inert * total, "S_I": self.inert_soluble * total}
+        states = {"X_I": self.inert * total, "S_I": self.inert_soluble * total}
         for kind in CLASSES:
             states[f"X_PS_{kind}"] = degradable * cod[kind] * self.slow
             states[f"X_PF_{kind}"] = degradable * cod[kind] * (1 - self.slow)
         states["X_PS_ch"] += degradable * fibre
-        return Substrate.of(states, self.density_kg_m3)
+        return states
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""`digesta replay`: estimates from logs."""
+"""`digesta replay`: estimates from logs, or from a node's store."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from digesta.base.errors import InputError
 from digesta.cli.log_options import DateFormat, Decimal, Encoding, Zone, chosen_logs
 from digesta.cli.options import Config, Example, chosen_plant
 
@@ -16,12 +17,17 @@ if TYPE_CHECKING:
 
 
 def replay(
-    logs: Annotated[list[Path], typer.Argument(help="Logs as .csv, .csv.gz or .xlsx.")],
+    logs: Annotated[
+        list[Path], typer.Argument(help="Logs as .csv, .csv.gz or .xlsx, or a node's store.")
+    ],
     config: Config = None,
     example: Example = None,
     out: Annotated[
         Path | None, typer.Option(help="The CSV file to write; by default standard output.")
     ] = None,
+    history: Annotated[
+        bool, typer.Option("--history", help="Export a store's estimates, and compute none.")
+    ] = False,
     zone: Zone = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
@@ -29,19 +35,36 @@ def replay(
 ) -> None:
     """Estimate a plant from its logs, and write a row for each step."""
     from digesta.base.writing import result_file
+    from digesta.bridge import offline
+    from digesta.cli.console import progress
     from digesta.estimator import Estimator
     from digesta.estimator.tables import write_estimates
     from digesta.estimator.tally import Tally
 
     plant, tally = chosen_plant(config, example), Tally()
-    with result_file(out, inputs=[*logs, config]) as text:
-        log = chosen_logs(
-            logs, plant, zone=zone, encoding=encoding, decimal=decimal, date_format=date_format
-        )
+    stores = [path for path in logs if offline.is_store(path)]
+    if (stores and len(logs) > 1) or (history and not stores):
+        raise InputError("Give either logs or one node's store. --history is for a store.")
+    if out is not None and out.suffix.lower() in (".xlsx", ".xls"):
+        raise InputError(f"{out}: estimates are written as CSV. End the name in .csv or .csv.gz.")
+    with result_file(out, inputs=[*logs, config, *_files_of(stores)]) as text:
         estimator = Estimator(plant)
-        estimates = tally.counting(_filtered(estimator, log))
+        if stores:
+            stored = (offline.history if history else offline.rerun)(plant, stores[0])
+            estimates = progress(stored, "Estimating")
+        else:
+            log = chosen_logs(
+                logs, plant, zone=zone, encoding=encoding, decimal=decimal, date_format=date_format
+            )
+            estimates = _filtered(estimator, log)
+        estimates = tally.counting(estimates)
         write_estimates(text, estimator.layout, estimates, [s.name for s in plant.sensors])
     typer.echo("\n".join(tally.lines()), err=True)
+
+
+def _files_of(stores: list[Path]) -> list[Path]:
+    folders = (store if store.is_dir() else store.parent for store in stores)
+    return [path for folder in folders for path in folder.glob("*.sqlite*")]
 
 
 def _filtered(estimator: "Estimator", log: "PlantLog") -> Iterable["Estimate"]:

@@ -71,6 +71,13 @@ class Header:
             if self.labels.count(label) > 1:
                 raise InputError(f"{place}: two columns are called {label.text!r}. Rename one.")
 
+    def require_same_if_repeated(self, row: list[str], place: str) -> None:
+        """Exports that were joined into one file each bring their header along."""
+        labels = [Label.of(text) for text in row]
+        moved = any(labels[i] != self.labels[i] for i in self.time + self.values)
+        if moved and self.labels[self.time[0]] in labels:
+            raise InputError(f"{place}: a second header has other columns. Split the file there.")
+
 
 def is_wanted(column: Label, wanted: Collection[Label]) -> bool:
     return any(label.names(column) for label in wanted)

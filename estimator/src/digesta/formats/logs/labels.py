@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 _WITH_UNIT = re.compile(r"(.+?) ?[\[(]([^\[(]*)[\])]")
 
@@ -15,6 +16,7 @@ class Label:
     """As it was written, for messages."""
 
     @classmethod
+    @lru_cache(maxsize=10_000)
     def of(cls, text: str) -> "Label":
         text = " ".join(text.split())
         plain = unicodedata.normalize("NFKC", text).casefold().lstrip('#"\ufeff ').rstrip(':"')

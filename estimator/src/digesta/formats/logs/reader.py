@@ -17,7 +17,6 @@ from digesta.formats.logs.series import Lookup, Series, merged
 from digesta.formats.logs.sheets import open_sheets
 from digesta.formats.logs.table import Table
 from digesta.formats.plant_file import PlantFile
-from digesta.plant import OUTPUT_UNITS
 
 YEAR_MS = 365.25 * 86_400_000
 MAX_YEARS = 25
@@ -65,9 +64,9 @@ def _lookup(channel: Feed | Sensor, settings: Log) -> Lookup:
     """In a log of days, a feed holds from its time on, and a meter's mean looks back from it."""
     sources = settings.columns.get(channel.name, ())
     if isinstance(channel, Feed):
-        return Lookup(channel.name, "t/d", "00:00", sources)
-    unit = channel.unit or OUTPUT_UNITS.get(channel.measures, "t/d")
-    return Lookup(channel.name, unit, "08:00" if channel.kind == "lab" else "24:00", sources)
+        return Lookup(channel.name, channel.unit, "00:00", sources)
+    at = "08:00" if channel.kind == "lab" and not channel.over_interval else "24:00"
+    return Lookup(channel.name, channel.unit, at, sources)
 
 
 def _tables(
@@ -100,7 +99,8 @@ def _leave_out_strays(tables: list[Table]) -> None:
 
 def _cells_left_out(table: Table) -> Iterator[str]:
     if table.unused:
-        yield f"{table.name}: {len(table.unused):,} not used, as no channel: {listed(table.unused)}."
+        names = listed(table.unused)
+        yield f"{table.name}: not used, since they are no channel ({len(table.unused):,}): {names}."
     for label, column in table.columns.items():
         numbers, place = column.numbers, f"{table.name}, {label.text!r}"
         if numbers.unreadable > numbers.read:

@@ -26,6 +26,11 @@ SEPARATORS = ",;\t|"
 TITLE_ROWS = 100
 TITLE_CHARACTERS = 100_000
 CHUNK_CELLS = 400_000
+_MOST_GZIP_PACKS = 1032
+# Before 3.1, pandas gets the last bit of some numbers wrong unless it is asked not to.
+_EXACT: dict[str, Any] = {}
+if tuple(map(int, pd.__version__.split(".")[:2])) < (3, 1):
+    _EXACT["float_precision"] = "round_trip"
 
 Rank = Callable[[list[str]], int]
 """How much a row looks like the header."""
@@ -58,7 +63,7 @@ def open_sheets(source: Path | pd.DataFrame, settings: Log, rank: Rank) -> list[
 def _require_size(path: Path, size: int, limit: int) -> None:
     if size > limit:
         raise InputError(
-            f"{path} holds at least {size / 1e6:,.0f} MB, and the limit for its kind is "
+            f"{path} holds {size / 1e6:,.0f} MB or is damaged, and the limit for its kind is "
             f"{limit / 1e6:,.0f} MB. Export fewer columns, a shorter period or means by the minute."
         )
 
@@ -73,15 +78,7 @@ def _frame_sheet(frame: pd.DataFrame) -> Sheet:
 
 
 def _text_sheet(path: Path, encoding: str, rank: Rank) -> Sheet:
-    _require_size(path, path.stat().st_size, MAX_TEXT_BYTES)
-    if _is_packed(path):
-        # A gzip file ends in its unpacked size, modulo 4 GiB. A cut file does not, so a size
-        # that no log packs down from is left for the reading itself to judge.
-        with path.open("rb") as packed:
-            packed.seek(max(path.stat().st_size - 4, 0))
-            size = int.from_bytes(packed.read(), "little")
-        if size < 1100 * path.stat().st_size:
-            _require_size(path, size, MAX_TEXT_BYTES)
+    _require_size(path, _text_bytes(path), MAX_TEXT_BYTES)
     with _opened(path, encoding) as text:
         top = text.read(TITLE_CHARACTERS)
     if not top.strip():
@@ -96,6 +93,17 @@ def _text_sheet(path: Path, encoding: str, rank: Rank) -> Sheet:
     line, separator, header = max(rows, key=lambda row: (rank(row[2]), -row[0], len(row[2])))
     chunks = partial(_text_chunks, path, encoding, separator, line, len(header))
     return Sheet(str(path), header, chunks, separator)
+
+
+def _text_bytes(path: Path) -> int:
+    """A gzip file ends in its unpacked size, modulo 4 GiB, unless it was cut short."""
+    size = path.stat().st_size
+    if not _is_packed(path):
+        return size
+    with path.open("rb") as packed:
+        packed.seek(max(size - 4, 0))
+        unpacked = int.from_bytes(packed.read(), "little")
+    return max(size, unpacked if unpacked < _MOST_GZIP_PACKS * size else 0)
 
 
 def _is_packed(path: Path) -> bool:
@@ -127,12 +135,12 @@ def _text_chunks(
             names=range(width + 1),  # One to spare, to see cells that have slipped sideways.
             index_col=False,
             dtype=dict.fromkeys(as_text, object),
-            float_precision="round_trip",
             keep_default_na=False,
             na_values=[""],
             skip_blank_lines=False,
             skipinitialspace=True,
             low_memory=False,
+            **_EXACT,
             chunksize=max(CHUNK_CELLS // (width + 1), 1),
         ):
             _require_size(path, text.buffer.tell(), MAX_TEXT_BYTES)

@@ -3,7 +3,6 @@
 from array import array
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
-from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -79,14 +78,13 @@ class Table:
         while reasons and (chunk := next(chunks, None)) is not None:
             for row in [row for row in reasons if row < start + len(chunk)]:
                 cells = chunk.iloc[[row - start]]
-                place, text = f"{self.name}, line {cells.index[0]}", self._time_text(cells)
+                place = f"{self.name}, line {cells.index[0]}"
+                self._header.require_same_if_repeated([str(cell) for cell in cells.iloc[0]], place)
+                text = time_texts(cells[self._header.time])[0]
                 yield f"{place}: left out, since its time {text[:60]!r} {reasons.pop(row)}."
             start += len(chunk)
         if (more := sum(map(len, self._left_out.values())) - MAX_ROWS_NAMED) > 0:
             yield f"{self.name}: {more:,} more rows are left out."
-
-    def _time_text(self, cells: pd.DataFrame) -> str:
-        return time_texts(cells[self._header.time])[0]
 
     def _chunks(self, as_text: list[int]) -> Iterator[pd.DataFrame]:
         header = self._header
@@ -101,7 +99,6 @@ class Table:
         header = self._header
         decimal = settings.decimal or decimal_mark(self._sheet, header.values)
         times, start = TimeReader(settings.date_format), 0
-        label_of = cache(Label.of)
         for chunk in self._chunks([] if decimal == "." else header.values):
             times.add(chunk[header.time])
             if header.name is None:
@@ -109,7 +106,7 @@ class Table:
                     self._column(header.labels[position], decimal).add(chunk[position])
                 continue
             for name, rows in _rows_by_name(chunk, header.name, header.unit):
-                if is_wanted(label := label_of(name), wanted):
+                if is_wanted(label := Label.of(name), wanted):
                     cells = chunk[header.values[0]].iloc[rows]
                     self._column(label, decimal).add(cells, start + rows)
                 else:

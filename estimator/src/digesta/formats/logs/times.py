@@ -24,7 +24,7 @@ class Kind(IntEnum):
 
 
 _PLAIN_DATES = (
-    *("%Y-%m-%d", "%d.%m.%Y", "%d.%m.%y", "%Y/%m/%d", "%Y.%m.%d"),
+    *("%Y-%m-%d", "%d.%m.%Y", "%d.%m.%y", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d"),
     *(f"%d{gap}{month}{gap}%Y" for gap in " -" for month in ("%b", "%B")),
     *("%d-%b-%y", "%b %d, %Y", "%B %d, %Y", "%b %d %Y"),
 )
@@ -43,6 +43,7 @@ def time_texts(cells: pd.DataFrame) -> list[str]:
     """Each row's time as one text, from one column or from its parts in several."""
     columns = [_texts(cells[position]) for position in cells]
     if len(columns) >= 3:
+        columns = [[text.removesuffix(".0") for text in column] for column in columns]
         days = ["-".join(parts).strip("-") for parts in zip(*columns[:3], strict=True)]
         clocks = [_clock_of(*parts) for parts in zip(*columns[3:], strict=True)]
         columns = [days, clocks] if len(columns) > 3 else [days]
@@ -59,7 +60,7 @@ def _clock_of(hour: str, minute: str = "0") -> str:
 
 def _texts(cells: "pd.Series[Any]") -> list[str]:
     values = cells.to_numpy(object, na_value="").tolist()
-    return [cell.strip() if type(cell) is str else str(cell).removesuffix(".0") for cell in values]
+    return [cell.strip() if type(cell) is str else str(cell) for cell in values]
 
 
 def _cut(texts: list[str]) -> tuple[list[str], list[str]]:
@@ -105,7 +106,7 @@ class TimeReader:
 
 def _each_once(texts: list[str], parse: Callable[[str], tuple[float, ...]]) -> Array:
     codes, distinct = pd.factorize(np.array(texts, object))
-    return np.array([parse(text) for text in distinct])[codes].T
+    return np.array([parse(text) for text in distinct], np.float64)[codes].T
 
 
 def _date(text: str, orders: tuple[tuple[str, ...], ...]) -> tuple[float, ...]:
@@ -113,14 +114,15 @@ def _date(text: str, orders: tuple[tuple[str, ...], ...]) -> tuple[float, ...]:
     if re.fullmatch(r"\d{9,10}([.,]\d+)?|\d{13}", text):
         unix = float(text.replace(",", "."))
         return (*[round(unix if unix >= 1e12 else 1000 * unix)] * len(orders), Kind.UTC)
-    if re.fullmatch(r"\d{8}", text):
-        text = f"{text[:4]}-{text[4:6]}-{text[6:]}"
+    if re.fullmatch(r"\d{0,7}([.,]\d*)?", text):  # A count of something, but of what?
+        return (*[nan] * len(orders), Kind.DAY)
     return (*[_midnight_ms(text.strip("Tt_,' "), formats) for formats in orders], Kind.DAY)
 
 
 @lru_cache(maxsize=100_000)
 def _midnight_ms(text: str, formats: tuple[str, ...]) -> float:
-    for date_format in formats:
+    # Trying a format is slow, and most are ruled out by their punctuation.
+    for date_format in (item for item in formats if _punctuation(item) == _punctuation(text)):
         try:
             day = datetime.strptime(text, date_format).replace(tzinfo=UTC)
         except ValueError:
@@ -128,6 +130,11 @@ def _midnight_ms(text: str, formats: tuple[str, ...]) -> float:
         if day.year in _YEARS:
             return 1000 * day.timestamp()
     return nan
+
+
+@lru_cache(maxsize=100)
+def _punctuation(text: str) -> str:
+    return re.sub(r"[%\w\s]", "", text)
 
 
 @lru_cache(maxsize=100_000)
