@@ -7,6 +7,7 @@ import numpy as np
 
 from digesta.base.arrays import Array
 from digesta.estimator.channels import unknowns
+from digesta.estimator.channels.meters import tanks_of
 from digesta.estimator.layout import Layout
 from digesta.estimator.pieces import Observation
 from digesta.formats.channel_links import nominal_analysis
@@ -37,9 +38,14 @@ def sensor_matrix(config: PlantFile) -> Array:
 
 
 def _tank_weights(config: PlantFile, sensor: Sensor) -> Array:
-    seen = np.isin([tank.name for tank in config.tanks], sensor.tanks or config.tanks[0].name)
+    seen = np.isin([tank.name for tank in config.tanks], tanks_of(config, sensor))
     weights: Array = seen / (1 if sensor.adds_up else seen.sum())
     return weights
+
+
+def _first_probe(config: PlantFile, tank: str) -> str:
+    here = (sensor for sensor in config.sensors if tank in tanks_of(config, sensor))
+    return next(filter(None, (unknowns.offset_name(config, sensor) for sensor in here)), "")
 
 
 def _gain_name(sensor: Sensor) -> str:
@@ -59,6 +65,8 @@ class Sensors:
         self._own_gains = layout.rows(*map(unknowns.own_gain_name, sensors))
         self._has_own_gains = any(unknowns.own_gain_name(s) in layout.index for s in sensors)
         self._offsets = layout.rows(*(unknowns.offset_name(config, sensor) for sensor in sensors))
+        self.ph_offsets = layout.rows(*(_first_probe(config, tank.name) for tank in config.tanks))
+        """For each tank, the row of its first pH channel's offset."""
         self._nominal = {
             index: nominal_analysis(sensor, config.feeds, config.substrates)
             for index, sensor in enumerate(sensors)

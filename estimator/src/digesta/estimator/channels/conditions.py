@@ -6,16 +6,22 @@ from statistics import fmean
 
 from digesta.estimator.channels.meters import tanks_of
 from digesta.estimator.channels.step import MS_PER_HOUR, Step
-from digesta.estimator.pieces import Observation
+from digesta.estimator.pieces import Memory, Observation
 from digesta.estimator.readings import Reading
 from digesta.formats.plant_file import PlantFile
 
 AIR_O2_PERCENT = 2.0
 WHOLE_GAS_PERCENT = (85.0, 110.0)
 """What CH₄ and CO₂ of one analysis can add up to."""
+_TEMPERATURES = ":temperatures"
 _SAME_ANALYSIS_MS = 60_000
 _THERMAL_LAG_MS = 2 * MS_PER_HOUR
 """No tank changes faster, and a probe's noise would otherwise pump CO₂ in and out of solution."""
+
+
+def measured_temperatures_c(config: PlantFile, memory: Memory) -> list[float] | None:
+    measured = any(sensor.measures == "temperature" for sensor in config.sensors)
+    return memory.get(_TEMPERATURES) if measured else None
 
 
 class Thermometers:
@@ -35,10 +41,10 @@ class Thermometers:
             if celsius and step.start_ms - t_ms < probe.stale_after_hours * MS_PER_HOUR:
                 for name in self._seen[index]:
                     measured.setdefault(name, []).append(celsius)
-        before = step.memory.get(":temperatures", [tank.temperature_c for tank in self._tanks])
+        before = step.memory.get(_TEMPERATURES, [tank.temperature_c for tank in self._tanks])
         now = [fmean(measured.get(tank.name, [tank.temperature_c])) for tank in self._tanks]
         lagged = [new + (old - new) * self._kept for old, new in zip(before, now, strict=True)]
-        step.memory[":temperatures"] = lagged
+        step.memory[_TEMPERATURES] = lagged
         return tuple(lagged)
 
 
