@@ -54,11 +54,13 @@ def test_all_that_is_left_out_is_on_standard_error(tmp_path):
         "cp1252",
     )
     options = ("--zone", "Europe/Berlin", "--encoding", "cp1252")
+    options += ("--report", tmp_path / "report")
     result = digesta("replay", "--config", plant_file(tmp_path), log, *options)
     assert result.returncode == 0, result.stderr
     assert [line[11:13] for line in result.stdout.splitlines()[1:]] == ["04", "05", "06", "07"]
     for said in ("'03.04.2052 07:00'", "'Rührwerk'", "1 dropped as text", "Values of ph dropped"):
         assert said in result.stderr
+    assert "Replay" in (tmp_path / "report" / "report.html").read_text()
 
 
 @pytest.mark.parametrize(

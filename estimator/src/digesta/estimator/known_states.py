@@ -69,7 +69,7 @@ def _balanced(state: dict[str, float], c: Constants) -> dict[str, float]:
 
     def at(ph: float) -> dict[str, float]:
         pairs = acid_base_pairs(c)
-        return state | {pair.part: state[pair.total] * dissociated(pair.ka, ph) for pair in pairs}
+        return state | {part: state[total] * dissociated(ka, ph) for part, total, ka, _ in pairs}
 
     phs = np.linspace(0, 14, 1401)
     ph = float(np.interp(0, [-charge_imbalance(at(ph), 10**-ph, c) for ph in phs], phs))

@@ -32,7 +32,7 @@ def plant_text(tables: Mapping[str, Any]) -> str:
 
 
 def _value(value: Any) -> str:
-    return tomlkit.item(value).as_string()
+    return str(tomlkit.item(value).as_string())
 
 
 def _tables(key: str, tables: Mapping[str, Any]) -> str:

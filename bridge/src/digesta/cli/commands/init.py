@@ -46,10 +46,8 @@ def init(
     path = None if str(file or out) == "-" else file or out
     if path is not None and path.is_file() and not force:
         raise InputError(f"{path} exists. Give another name, or --force to replace it.")
-    answers = Answers(
-        *(name, volume, temperature, feed or [], step_minutes, zone),
-        *(ph, fos, tac, ammonium, source, calibration, state),
-    )
+    plant, recent = (name, volume, temperature, feed or []), (ph, fos, tac, ammonium)
+    answers = Answers(*plant, step_minutes, zone, *recent, source, calibration, state)
     if example is not None and answers != Answers():
         raise InputError("--example copies a plant as it is. Leave the other options out.")
     with result_file(path, inputs=answers.files) as text:

@@ -25,6 +25,9 @@ def replay(
     out: Annotated[
         Path | None, typer.Option(help="The CSV file to write; by default standard output.")
     ] = None,
+    report: Annotated[
+        Path | None, typer.Option(help="A folder for plots, a summary and report.html.")
+    ] = None,
     history: Annotated[
         bool, typer.Option("--history", help="Export a store's estimates, and compute none.")
     ] = False,
@@ -58,8 +61,22 @@ def replay(
             )
             estimates = _filtered(estimator, log)
         estimates = tally.counting(estimates)
+        if report is not None:
+            estimates = _reported(estimates, estimator, report)
         write_estimates(text, estimator.layout, estimates, [s.name for s in plant.sensors])
     typer.echo("\n".join(tally.lines()), err=True)
+
+
+def _reported(
+    estimates: Iterable["Estimate"], estimator: "Estimator", folder: Path
+) -> Iterable["Estimate"]:
+    from digesta.twin.report import write_report
+    from digesta.twin.results import results_folder
+    from digesta.twin.track import Recorder
+
+    folder, recorder = results_folder(folder, "--report"), Recorder(estimator.layout)
+    yield from recorder.passing(estimates)
+    write_report(folder, estimator.config, [recorder.track()], title="Replay")
 
 
 def _files_of(stores: list[Path]) -> list[Path]:

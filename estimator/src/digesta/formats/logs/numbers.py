@@ -34,7 +34,7 @@ def number(text: str, decimal: str) -> float:
 def decimal_mark(sheet: Sheet, columns: list[int]) -> str:
     """The mark that the first telling cells show, such as 7,62 or 1,812.5 but not 1.812."""
     doubt = None
-    for chunk in sheet.chunks(columns):
+    for chunk in sheet.chunks(columns, "."):
         texts = chunk[columns].select_dtypes(exclude="number")
         for start in range(0, len(texts), _SURVEY_ROWS):
             votes = Counter[str]()
@@ -89,7 +89,7 @@ class NumberReader:
             if re.search(r"\d", text) and not text.startswith("#"):
                 self.unreadable += int(counts[code])
                 if not self.example:
-                    self.example = f"{text[:40]!r} in line {cells.index[np.argmax(codes == code)]}"
+                    self.example = f"{text[:40]!r} in line {cells.index[codes == code][0]}"
             elif text:
                 self.marked_missing += int(counts[code])
         return values[codes]

@@ -130,7 +130,7 @@ def _merged(channel: str, parts: list[Series], notes: list[str]) -> Series:
 
 
 def _span_ms(tables: list[Table], series: Mapping[str, Series], step_ms: int) -> tuple[int, int]:
-    times = [item.t_ms for item in (*tables, *series.values())]
+    times = [table.t_ms for table in tables] + [item.t_ms for item in series.values()]
     first_ms = int(min(np.fmin.reduce(t_ms, initial=np.inf) for t_ms in times))
     last_ms = int(max(np.fmax.reduce(t_ms, initial=-np.inf) for t_ms in times))
     if last_ms - first_ms > min(MAX_YEARS * YEAR_MS, MAX_STEPS * step_ms):

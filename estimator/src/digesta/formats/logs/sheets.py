@@ -40,10 +40,11 @@ Rank = Callable[[list[str]], int]
 class Sheet:
     name: str
     header: list[str]
-    chunks: Callable[[list[int]], Iterator[pd.DataFrame]]
+    chunks: Callable[[list[int], str], Iterator[pd.DataFrame]]
     """The rows under the header, by line number and column position.
 
-    Text in the columns that the argument names stays text; in others it may come as numbers.
+    It takes the columns whose text must stay text, and the decimal mark by which others may come
+    as numbers.
     """
     separator: str | None = None
 
@@ -74,7 +75,7 @@ def _frame_sheet(frame: pd.DataFrame) -> Sheet:
     elif frame.index.name is not None:
         frame = frame.reset_index(drop=frame.index.name in frame.columns)
     cells = frame.set_axis(range(frame.shape[1]), axis="columns").reset_index(drop=True)
-    return Sheet("The table", [str(name) for name in frame.columns], lambda _: iter([cells]))
+    return Sheet("The table", [str(name) for name in frame.columns], lambda *_: iter([cells]))
 
 
 def _text_sheet(path: Path, encoding: str, rank: Rank) -> Sheet:
@@ -111,7 +112,7 @@ def _is_packed(path: Path) -> bool:
 
 
 @contextmanager
-def _opened(path: Path, encoding: str) -> Iterator[io.TextIOWrapper]:
+def _opened(path: Path, encoding: str) -> Iterator[Any]:
     try:
         with (gzip.open if _is_packed(path) else open)(path, "rt", encoding=encoding) as text:
             yield text
@@ -125,12 +126,19 @@ def _opened(path: Path, encoding: str) -> Iterator[io.TextIOWrapper]:
 
 
 def _text_chunks(
-    path: Path, encoding: str, separator: str, header_line: int, width: int, as_text: list[int]
+    path: Path,
+    encoding: str,
+    separator: str,
+    header_line: int,
+    width: int,
+    as_text: list[int],
+    decimal: str,
 ) -> Iterator[pd.DataFrame]:
     with _opened(path, encoding) as text:
         for chunk in pd.read_csv(
             text,
             sep=separator,
+            decimal=decimal,
             skiprows=header_line,
             names=range(width + 1),  # One to spare, to see cells that have slipped sideways.
             index_col=False,
@@ -147,7 +155,7 @@ def _text_chunks(
             chunk.index += header_line + 1
             if (line := chunk[width].first_valid_index()) is not None:
                 raise InputError(
-                    f"{path}, line {line}: the row has more cells than the header's {width}. "
+                    f"{path}, line {line!s}: the row has more cells than the header's {width}. "
                     f"Put quotes around any cell that holds {separator!r}."
                 )
             yield chunk
@@ -185,7 +193,7 @@ def _workbook(path: Path) -> Iterator[Any]:
 
 
 def _workbook_chunks(
-    path: Path, title: str, header_line: int, width: int, _: list[int]
+    path: Path, title: str, header_line: int, width: int, *_: object
 ) -> Iterator[pd.DataFrame]:
     with _workbook(path) as book:
         rows, line = _rows(book[title], header_line + 1, width), header_line + 1

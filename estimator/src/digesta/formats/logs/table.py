@@ -14,7 +14,7 @@ from digesta.formats.logs.header import Header, is_wanted
 from digesta.formats.logs.labels import Label
 from digesta.formats.logs.numbers import NumberReader, decimal_mark
 from digesta.formats.logs.sheets import Sheet
-from digesta.formats.logs.times import Kind, TimeReader, time_texts
+from digesta.formats.logs.times import Kind, Kinds, TimeReader, as_written
 from digesta.formats.logs.zones import as_first_shown, as_logged
 
 MAX_ROWS_NAMED = 1000
@@ -51,6 +51,7 @@ class Table:
         self.columns: dict[Label, Column] = {}
         self.unused = dict.fromkeys(header.unused)
         self.zone = "UTC" if header.labels[header.time[-1]].unit == "utc" else settings.zone
+        self._decimal = settings.decimal or decimal_mark(sheet, header.values)
         self._left_out: dict[str, Indices] = {}
         self._day_ms: Array | None = None
         self.t_ms, kinds = self._read(settings, wanted)
@@ -74,50 +75,49 @@ class Table:
             (row, why) for why, rows in self._left_out.items() for row in rows[:MAX_ROWS_NAMED]
         )
         reasons, start = dict(rows[:MAX_ROWS_NAMED]), 0
-        chunks = self._chunks([])
+        chunks = self._chunks()
         while reasons and (chunk := next(chunks, None)) is not None:
             for row in [row for row in reasons if row < start + len(chunk)]:
                 cells = chunk.iloc[[row - start]]
                 place = f"{self.name}, line {cells.index[0]}"
                 self._header.require_same_if_repeated([str(cell) for cell in cells.iloc[0]], place)
-                text = time_texts(cells[self._header.time])[0]
+                text = as_written(cells[self._header.time])
                 yield f"{place}: left out, since its time {text[:60]!r} {reasons.pop(row)}."
             start += len(chunk)
         if (more := sum(map(len, self._left_out.values())) - MAX_ROWS_NAMED) > 0:
             yield f"{self.name}: {more:,} more rows are left out."
 
-    def _chunks(self, as_text: list[int]) -> Iterator[pd.DataFrame]:
+    def _chunks(self) -> Iterator[pd.DataFrame]:
         header = self._header
         names = [position for position in (header.name, header.unit) if position is not None]
-        for chunk in self._sheet.chunks(header.time + names + as_text):
+        for chunk in self._sheet.chunks(header.time + names, self._decimal):
             if chunk[header.time[0]].hasnans:
                 chunk = chunk.dropna(how="all", subset=header.time + header.values)
             if len(chunk):
                 yield chunk
 
-    def _read(self, settings: Log, wanted: Collection[Label]) -> tuple[Array, Indices]:
+    def _read(self, settings: Log, wanted: Collection[Label]) -> tuple[Array, Kinds]:
         header = self._header
-        decimal = settings.decimal or decimal_mark(self._sheet, header.values)
         times, start = TimeReader(settings.date_format), 0
-        for chunk in self._chunks([] if decimal == "." else header.values):
+        for chunk in self._chunks():
             times.add(chunk[header.time])
             if header.name is None:
                 for position in header.values:
-                    self._column(header.labels[position], decimal).add(chunk[position])
+                    self._column(header.labels[position]).add(chunk[position])
                 continue
             for name, rows in _rows_by_name(chunk, header.name, header.unit):
                 if is_wanted(label := Label.of(name), wanted):
                     cells = chunk[header.values[0]].iloc[rows]
-                    self._column(label, decimal).add(cells, start + rows)
+                    self._column(label).add(cells, start + rows)
                 else:
                     self.unused[label] = None
             start += len(chunk)
         return times.finish(self.name)
 
-    def _column(self, label: Label, decimal: str) -> Column:
-        return self.columns.setdefault(label, Column(NumberReader(decimal)))
+    def _column(self, label: Label) -> Column:
+        return self.columns.setdefault(label, Column(NumberReader(self._decimal)))
 
-    def _apply_zone(self, kinds: Indices) -> None:
+    def _apply_zone(self, kinds: Kinds) -> None:
         readable = np.isfinite(self.t_ms)
         counts = np.bincount(kinds[readable], minlength=len(Kind))
         most = {kind: 2 * counts[kind] > counts.sum() for kind in Kind}

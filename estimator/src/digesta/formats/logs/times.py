@@ -23,6 +23,8 @@ class Kind(IntEnum):
     UTC = 2
 
 
+Kinds = NDArray[np.int8]
+
 _PLAIN_DATES = (
     *("%Y-%m-%d", "%d.%m.%Y", "%d.%m.%y", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d"),
     *(f"%d{gap}{month}{gap}%Y" for gap in " -" for month in ("%b", "%B")),
@@ -39,19 +41,24 @@ _CLOCK = re.compile(
 _ZONE_HOURS = {"cet": 1, "mez": 1, "cest": 2, "mesz": 2}
 
 
-def time_texts(cells: pd.DataFrame) -> list[str]:
-    """Each row's time as one text, from one column or from its parts in several."""
+def as_written(row: pd.DataFrame) -> str:
+    return " ".join(_texts(row.iloc[0].astype(object))).strip()
+
+
+def _dates_and_clocks(cells: pd.DataFrame) -> tuple[list[str], list[str]]:
+    """Dates and times of day apart: few of either are distinct, so each is parsed once."""
     columns = [_texts(cells[position]) for position in cells]
     if len(columns) >= 3:
         columns = [[text.removesuffix(".0") for text in column] for column in columns]
         days = ["-".join(parts).strip("-") for parts in zip(*columns[:3], strict=True)]
         clocks = [_clock_of(*parts) for parts in zip(*columns[3:], strict=True)]
         columns = [days, clocks] if len(columns) > 3 else [days]
+    dates, clocks = _cut(columns[0])
     if len(columns) == 1:
-        return columns[0]
-    # Either of the two may hold a whole timestamp, of which the date's is only a midnight.
-    pairs = zip(_cut(columns[0])[0], columns[1], strict=True)
-    return [clock if clock.find(":") > 2 else f"{day} {clock}".strip() for day, clock in pairs]
+        return dates, clocks
+    # Either column may hold a whole timestamp, of which the date's is only a midnight.
+    own_dates, clocks = _cut(columns[1])
+    return [own or date for own, date in zip(own_dates, dates, strict=True)], clocks
 
 
 def _clock_of(hour: str, minute: str = "0") -> str:
@@ -64,8 +71,8 @@ def _texts(cells: "pd.Series[Any]") -> list[str]:
 
 
 def _cut(texts: list[str]) -> tuple[list[str], list[str]]:
-    """Dates and times of day apart: few of either are distinct, so each is parsed once."""
-    cuts = [colon - 2 if (colon := text.find(":")) > 2 else len(text) for text in texts]
+    """What comes before the hour, and the rest."""
+    cuts = [max(colon - 2, 0) if (colon := text.find(":")) > 0 else len(text) for text in texts]
     return (
         [text[:cut] for text, cut in zip(texts, cuts, strict=True)],
         [text[cut:] for text, cut in zip(texts, cuts, strict=True)],
@@ -82,7 +89,7 @@ class TimeReader:
         self._doubt = ""
 
     def add(self, cells: pd.DataFrame) -> None:
-        dates, clocks = _cut(time_texts(cells))
+        dates, clocks = _dates_and_clocks(cells)
         *days, date_kinds = _each_once(dates, partial(_date, orders=tuple(self._orders)))
         clock_ms, clock_kinds = _each_once(clocks, _clock)
         for store, day_ms in zip(self._ms, days, strict=True):
@@ -91,7 +98,7 @@ class TimeReader:
         if not self._doubt and len(rows := np.flatnonzero(abs(days[0] - days[-1]) > 0)):
             self._doubt = f"line {cells.index[rows[0]]}: {dates[rows[0]].strip()!r}"
 
-    def finish(self, place: str) -> tuple[Array, NDArray[np.int8]]:
+    def finish(self, place: str) -> tuple[Array, Kinds]:
         """Milliseconds since 1970 on the clock that each row's kind names; NaN if unreadable."""
         readings = [np.frombuffer(store) for store in self._ms]
         counts = [int(np.isfinite(ms).sum()) for ms in readings]

@@ -49,4 +49,5 @@ def _offsets_ms(wall_ms: Array, zone: str, fold: int) -> Array:
     rules = ZoneInfo(zone)
     walls = (EPOCH + timedelta(milliseconds=quarter * _CHANGE_MS) for quarter in quarters.tolist())
     offsets = (rules.utcoffset(wall.replace(tzinfo=None, fold=fold)) for wall in walls)
-    return 1000 * np.array([offset.total_seconds() if offset else 0 for offset in offsets])[codes]
+    seconds = np.array([offset.total_seconds() if offset else 0 for offset in offsets])
+    return 1000 * seconds.take(codes)

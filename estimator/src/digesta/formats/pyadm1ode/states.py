@@ -25,7 +25,7 @@ def read_state(path: Path) -> list[float]:
         if header.count(name) != 1:
             raise InputError(f"{path} needs one column {state}, and has {header.count(name)}.")
     columns = [header.index(name) for name in _NAMES]
-    chunks = (chunk[columns].dropna(how="all") for chunk in sheet.chunks(columns))
+    chunks = (chunk[columns].dropna(how="all") for chunk in sheet.chunks(columns, "."))
     if (rows := next((chunk for chunk in chunks if len(chunk)), None)) is None:
         raise InputError(f"{path} has no row of values under its header.")
     cells = pd.Series(rows.iloc[0], dtype=object)
