@@ -56,11 +56,8 @@ class PlantFilter:
         self._bounds: Bounds | None = None
         if self._raw or self.parts.constrains:
             self._bounds = layout_bounds(layout, STATE_BOUNDS if self._raw else _log_bounds())
-        if self.parts.measures_again and config.step_ms > RESOLUTION_MS:
-            raise InputError(
-                f"The filter {variant.filter} reads the sensors only at a step's end, but the "
-                f"step is {config.step_minutes:g} minutes. Use at most 60, or another filter."
-            )
+        if self.parts.measures_again:
+            _check_reads_only_at_the_end(config, variant.filter)
         self._workers = Workers(_integrator, variant.workers)
         if variant.workers > 1:
             prepare()
@@ -98,6 +95,17 @@ class PlantFilter:
         tasks = [(states[:, s], inputs[:, s].copy(), constants, days, rtol) for s in shares]
         ends, failed, steps = zip(*self._workers.map(_call, tasks), strict=True)
         return Solution(np.hstack(ends), np.concatenate(failed), sum(steps))
+
+
+def _check_reads_only_at_the_end(config: PlantFile, name: str) -> None:
+    causes = [f"{s.name} is read over an interval" for s in config.sensors if s.over_interval]
+    if config.step_ms > RESOLUTION_MS:
+        causes.append(f"a step of {config.step_minutes:g} minutes has readings at earlier hours")
+    if causes:
+        raise InputError(
+            f"The filter {name} reads sensors only at a step's end, but {causes[0]}. "
+            "Use reuse, classic, simplex or constrained."
+        )
 
 
 def _log_bounds() -> Bounds:

@@ -98,7 +98,7 @@ class UnscentedKalmanFilter:
         self._now = self.filter.predict(self.belief, self._model(dt, inputs), noise)
 
     def update(self, y: ArrayLike | Mapping[str, float]) -> Report:
-        """Take in readings: a value for each channel with NaN for a missing one, or some by name."""
+        """Take in a value for each channel, with NaN for a missing one, or some by name."""
         obs, values = self.components.obs, self._readings(y)
         active = tuple([index for index, value in enumerate(values.tolist()) if isfinite(value)])
         prediction, channels = self._now, obs.channels
