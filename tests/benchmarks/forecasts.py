@@ -116,7 +116,7 @@ def advice_lines(runs):
     for key, what in (("load", "advised feed over nominal"), ("unused", "feed left unused")):
         if values := [run[key] for run in runs if key in run]:
             low, median, high = np.quantile(values, [0.1, 0.5, 0.9])
-            yield f"{what}: median {median:.0%}, 10-90 % {low:.0%} to {high:.0%}, {len(values)} runs"
+            yield f"{what}: median {median:.0%}, deciles {low:.0%}-{high:.0%}, {len(values)} runs"
 
 
 def main(arguments=None):

@@ -34,7 +34,7 @@ class Advice(TypedDict):
     verdict: Verdict
     """`unlimited`: the search ended below the limit. `unsafe`: even no feed is too risky."""
     factor: float | None
-    """On every feed and day of the plan. None if the verdict is `unsafe`, or the plan is no feed."""
+    """On every feed and day of the plan. None if that is no feed, or if none is safe."""
     feed_t_per_d: dict[str, float] | None
     """The advised mean over the days."""
     present_t_per_d: dict[str, float]

@@ -75,11 +75,11 @@ class Futures:
             yield self._read(moved.gas_m3, outputs, parameters, factors)
 
     def _read(self, gas_m3: Array, outputs: Array, parameters: Array, factors: Array) -> Day:
-        ratio = self.config.limits.ratio
-        gas_gain, fos_gain = factors[self._layout.rows("gas_gain", "fos_gain")]
+        ratio, sensors = self.config.limits.ratio, self._process.sensors
+        (fos_gain,) = factors[self._layout.rows("fos_gain")]
         return Day(
-            gas_m3[:, 0].sum(axis=0) * gas_gain,
-            outputs[:, OUTPUT["ph"]] + parameters[self._process.sensors.ph_offsets],
+            gas_m3[:, 0].sum(axis=0) * factors[sensors.gas_gains].prod(axis=0),
+            outputs[:, OUTPUT["ph"]] + parameters[sensors.ph_offsets],
             outputs[:, OUTPUT[ratio]] * (fos_gain if ratio == "fos_tac_titrated" else 1.0),
         )
 

@@ -6,7 +6,7 @@ from operator import itemgetter
 import numpy as np
 
 from digesta.estimator.channels.alarms import LIMIT_ALARMS, Alarms
-from digesta.estimator.channels.conditions import Thermometers, analysers
+from digesta.estimator.channels.conditions import Calibrations, Thermometers, analysers
 from digesta.estimator.channels.feeding import Feeder, Supply
 from digesta.estimator.channels.gas_store import GasStore
 from digesta.estimator.channels.meters import Meter, meter_for
@@ -38,6 +38,7 @@ class Intake:
         self._meters = [meter_for(config, index) for index in range(len(sensors))]
         self._stores = [GasStore(config, i) for i, sensor in enumerate(sensors) if sensor.consumers]
         self._analysers, self._thermometers = analysers(config), Thermometers(config)
+        self._calibrations = [Calibrations(config, sensor) for sensor in sensors if sensor.probe]
         self._alarms = Alarms(config)
         stores = {store.index: store for store in self._stores}
         self._intervals: dict[int, Meter | GasStore] = {
@@ -49,11 +50,12 @@ class Intake:
         step = Step(batch.t_ms - self._step_ms, batch.t_ms, first, dict(memory))
         readings, doses = self._by_channel(step, batch)
         supplies = self._supplies(step, readings, doses)
+        reopened = tuple(c.offset for c in self._calibrations if c.happened(step, readings))
         seen = self._observations(step, readings)
         alarms = self._alarms.update(step, seen)
         pieces = self._pieces(step, supplies, seen)
         flags = ("feed_stale",) if any(supply.stale for supply in supplies.values()) else ()
-        return StepInput(pieces, step.memory, tuple(sorted(step.dropped)), flags, alarms)
+        return StepInput(pieces, step.memory, tuple(sorted(step.dropped)), flags, alarms, reopened)
 
     def _by_channel(
         self, step: Step, batch: Batch
@@ -78,13 +80,13 @@ class Intake:
     def _supplies(
         self, step: Step, readings: dict[str, list[Reading]], doses: dict[str, list[Dose]]
     ) -> dict[str, Supply]:
-        passed = {
-            name: feeder.screen(step, readings.get(name, []), doses.get(name, []))
-            for name, feeder in self._feeders.items()
-        }
-        dose_times = [dose.t_ms for _, items in passed.values() for dose in items]
+        for name, feeder in self._feeders.items():
+            if name in readings or name in doses:
+                given = readings.get(name, []), doses.get(name, [])
+                readings[name], doses[name] = feeder.screen(step, *given)
+        dose_times = [dose.t_ms for items in doses.values() for dose in items]
         return {
-            name: feeder.supply(step, *passed[name], dose_times)
+            name: feeder.supply(step, readings.get(name, []), doses.get(name, []), dose_times)
             for name, feeder in self._feeders.items()
         }
 
@@ -120,12 +122,13 @@ class Intake:
             cuts.setdefault(t_ms, [])
 
         pieces, start_ms = [], step.start_ms
+        has_guesses = any(supply.guesses for supply in supplies.values())
         for end_ms in sorted(cuts):
             feed, std, guessed = np.array(self._feed_over(supplies, start_ms, end_ms)).T
             opened = (max(t_ms for t_ms in times if t_ms <= start_ms) for times in openings)
             shares = tuple((start_ms - t_ms) / (end_ms - t_ms) for t_ms in opened)
             days = 0.0 if step.first else (end_ms - start_ms) / MS_PER_DAY
-            guesses = guessed if any(supply.guesses for supply in supplies.values()) else None
+            guesses = guessed if has_guesses else None
             pieces.append(
                 Piece(days, feed, std, tuple(cuts[end_ms]), shares, temperatures_c, guesses)
             )

@@ -45,3 +45,5 @@ class StepInput(NamedTuple):
     dropped: tuple[Dropped, ...] = ()
     flags: tuple[str, ...] = ()
     alarms: tuple[str, ...] = ()
+    reopened: tuple[str, ...] = ()
+    """Coordinates of which all that was known is void, such as a calibrated probe's offset."""

@@ -11,6 +11,7 @@ from digesta.estimator.coordinates import decode, encode
 from digesta.estimator.layout import Layout
 from digesta.estimator.pieces import Piece
 from digesta.estimator.sensors import Sensors
+from digesta.filtering.unscented import Noise
 from digesta.formats.plant_file import PlantFile
 from digesta.plant import GAS_FLOWS, N_STATES, OUTPUT, Advance, Plant
 from digesta.plant.integrator import RTOL
@@ -27,6 +28,15 @@ class Process:
         self._strengths = layout.rows(*(f"{feed.name}_strength" for feed in config.feeds))
         self._guess = layout.index.get(GUESS_FACTOR)
         self._cation_bias = layout.index.get("strong_ion_bias")
+
+    def step_noise(self, reopened: Sequence[str] = ()) -> Noise:
+        """The layout's, in which each of these coordinates starts again from its prior."""
+        noise = self.layout.step_noise
+        for row in (self.layout.index[name] for name in reopened if name in self.layout.index):
+            decay, columns = noise.decay.copy(), noise.columns.copy()
+            decay[row], columns[row, columns[row].argmax()] = 0.0, self.layout.prior_std[row]
+            noise = Noise(decay, columns)
+        return noise
 
     def states(self, cloud: Array) -> Array:
         """(tanks, 41, points), from the cloud's first rows."""

@@ -67,6 +67,10 @@ class Sensors:
         self._offsets = layout.rows(*(unknowns.offset_name(config, sensor) for sensor in sensors))
         self.ph_offsets = layout.rows(*(_first_probe(config, tank.name) for tank in config.tanks))
         """For each tank, the row of its first pH channel's offset."""
+        meters = sorted((s for s in sensors if s.adds_up), key=lambda s: s.output != "q_gas")
+        estimated = [name for s in meters if (name := unknowns.own_gain_name(s)) in layout.index]
+        self.gas_gains = layout.rows("gas_gain", *estimated[:1])
+        """The rows of the factors between the model's gas and the first gas meter's."""
         self._nominal = {
             index: nominal_analysis(sensor, config.feeds, config.substrates)
             for index, sensor in enumerate(sensors)

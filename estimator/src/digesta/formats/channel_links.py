@@ -39,7 +39,10 @@ def check_links(
 ) -> None:
     free = [s.name for s in sensors if s.measures in ("q_gas", "q_ch4", "chp_power")]
     strengths = {feed.name: feed.strength or settings.feed_strength for feed in feeds}
+    probes = [sensor.name for sensor in sensors if sensor.measures == "ph"]
     for sensor in sensors:
+        if sensor.probe and sensor.probe not in probes:
+            raise ValueError(f"sensors[{sensor.name}].probe is {sensor.probe!r}; name a pH channel")
         for name in sensor.consumers:
             if name not in free:
                 raise ValueError(

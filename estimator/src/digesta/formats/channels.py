@@ -28,6 +28,7 @@ QUANTITIES = {
     **dict.fromkeys(("ch4_percent", "co2_percent"), Quantity(units.PERCENT, (1, 99))),
     "o2_percent": Quantity(units.PERCENT, (-1, 25)),
     "ph": Quantity({"": 1.0}, (2, 12)),
+    "calibration": Quantity({"": 1.0}, (0, 1e15)),
     "temperature": Quantity(units.TEMPERATURES, (5, 65)),
     "ts": Quantity(units.SOLIDS, (0.01, 50)),
     "vfa": Quantity(units.CONCENTRATIONS, (0, 60)),
@@ -40,7 +41,7 @@ QUANTITIES = {
     **dict.fromkeys(("substrate_ts", "substrate_vs"), Quantity(units.SOLIDS, (0.05, 100))),
 }
 SUBSTRATE_ANALYSES = ("substrate_cod", "substrate_ts", "substrate_vs")
-INPUTS = ("temperature", "o2_percent")
+INPUTS = ("temperature", "o2_percent", "calibration")
 """These are taken as they are, and not weighed against a prediction."""
 
 _TOTALS = ("daily_total", "totaliser")
@@ -52,6 +53,8 @@ _ONLY_FOR = {
     "efficiency": ("chp_power",),
     "consumers": ("gas_store",),
     "capacity_m3": ("gas_store",),
+    "probe": ("calibration",),
+    "gain": (*GAS_FLOWS, "chp_power", "gas_store", "ch4_percent", "co2_percent"),
 }
 
 
@@ -128,6 +131,10 @@ class Sensor(Channel):
     """How often a reading is expected; by default on every step."""
     frozen_after_hours: float = Field(48.0, gt=0, allow_inf_nan=True)
     reference: GasReference | None = None
+    gain: Drift | None = None
+    """The logarithm of a lasting error of this instrument's scale."""
+    probe: str | None = None
+    """The pH channel whose calibrations this one reports."""
     efficiency: float | None = Field(None, ge=0.1, le=0.7)
     """Electrical."""
     consumers: tuple[str, ...] = ()
@@ -212,6 +219,8 @@ class Sensor(Channel):
     @property
     def _ways(self) -> tuple[str, ...]:
         """How this quantity can be reported."""
+        if self.measures == "calibration":
+            return ("value",)
         if self.measures in (*INPUTS, "gas_store"):
             return "value", "on_change"
         summed = ("mean", *_TOTALS) if QUANTITIES[self.measures].totals else ()
@@ -227,6 +236,7 @@ class Sensor(Channel):
             "feed": (self.measures in _ONLY_FOR["feed"], "the name of the feed"),
             "interval_minutes": (self.reports == "mean", "the time that each mean covers"),
             "efficiency": (self.measures == "chp_power", "the electrical one, such as 0.4"),
+            "probe": (self.measures == "calibration", "the name of the pH channel"),
             "consumers": (is_store, "the names of the meters behind the store"),
             "capacity_m3": (is_store and self.unit == "%", "the volume at 100 %"),
         }

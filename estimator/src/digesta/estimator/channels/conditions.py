@@ -1,4 +1,4 @@
-"""Readings that the filter does not weigh: the tanks' temperatures, and air in a gas sample."""
+"""Readings that the filter does not weigh: temperatures, air in a sample, and calibrations."""
 
 from bisect import bisect_right
 from math import exp
@@ -6,14 +6,18 @@ from statistics import fmean
 
 from digesta.estimator.channels.meters import tanks_of
 from digesta.estimator.channels.step import MS_PER_HOUR, Step
+from digesta.estimator.channels.unknowns import offset_name
 from digesta.estimator.pieces import Memory, Observation
 from digesta.estimator.readings import Reading
+from digesta.formats.channels import Sensor
 from digesta.formats.plant_file import PlantFile
 
 AIR_O2_PERCENT = 2.0
 WHOLE_GAS_PERCENT = (85.0, 110.0)
 """What CH₄ and CO₂ of one analysis can add up to."""
 _TEMPERATURES = ":temperatures"
+CALIBRATION_MS = MS_PER_HOUR // 2
+"""How long a probe may be out of its tank, where it reads believable values."""
 _SAME_ANALYSIS_MS = 60_000
 _THERMAL_LAG_MS = 2 * MS_PER_HOUR
 """No tank changes faster, and a probe's noise would otherwise pump CO₂ in and out of solution."""
@@ -84,6 +88,29 @@ class Analyser:
             items = readings.get(sensor.name, [])
             step.drop((item for item in items if item.t_ms in airy), "air")
             readings[sensor.name] = [item for item in items if item.t_ms not in airy]
+
+
+class Calibrations:
+    """Any value but 0 says that a pH probe is being calibrated."""
+
+    def __init__(self, config: PlantFile, sensor: Sensor) -> None:
+        self._name, self._key = sensor.name, f"{sensor.name}:calibrated"
+        self._probe = next(other for other in config.sensors if other.name == sensor.probe)
+        self.offset = offset_name(config, self._probe)
+
+    def happened(self, step: Step, readings: dict[str, list[Reading]]) -> bool:
+        """Whether it was in this step. What the probe read meanwhile leaves `readings`."""
+        new = [item.t_ms for item in readings.pop(self._name, ()) if item.value]
+        times, kept = [*step.memory.get(self._key, ()), *new], []
+        step.memory[self._key] = times[-1:]
+        for item in readings.get(self._probe.name, ()):
+            position = bisect_right(times, item.t_ms)
+            if position and item.t_ms - times[position - 1] <= CALIBRATION_MS:
+                step.drop([item], "calibrating")
+            else:
+                kept.append(item)
+        readings[self._probe.name] = kept
+        return bool(new)
 
 
 def analysers(config: PlantFile) -> list[Analyser]:

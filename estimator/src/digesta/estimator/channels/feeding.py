@@ -51,6 +51,38 @@ class Supply(NamedTuple):
         return known + guess, known * self.error_relative + guess * GUESS_ERROR, guess
 
 
+class _Held:
+    """A feed's rate on its way through a step. It is None until the feed is first heard of."""
+
+    __slots__ = ("_at_ms", "_flows", "gaps", "rate_t_per_d", "stale", "until_ms")
+
+    def __init__(self, at_ms: int, rate: float | None, until_ms: int, flows: list[Flow]) -> None:
+        self._at_ms, self.rate_t_per_d, self.until_ms, self._flows = at_ms, rate, until_ms, flows
+        self.gaps: list[tuple[int, int]] = []
+        self.stale = False
+
+    def go_on_to(self, t_ms: int) -> None:
+        """Add to the flows while the rate is good, and to the gaps from then on."""
+        at_ms, rate = self._at_ms, self.rate_t_per_d
+        if t_ms <= at_ms:
+            return
+        known_ms = at_ms if rate is None else min(max(self.until_ms, at_ms), t_ms)
+        if rate and known_ms > at_ms:
+            self._flows.append((at_ms, known_ms, rate))
+        if known_ms < t_ms:
+            self.gaps.append((known_ms, t_ms))
+            self.stale |= t_ms > self.until_ms
+        self._at_ms = t_ms
+
+    def take(self, report: Report) -> None:
+        t_ms, until_ms, rate = report
+        self.go_on_to(t_ms)
+        if rate is None:
+            rate = self.rate_t_per_d if self.rate_t_per_d and t_ms <= self.until_ms else 0.0
+        self.until_ms = until_ms if self.rate_t_per_d is None else max(until_ms, self.until_ms)
+        self.rate_t_per_d = rate
+
+
 def _mean(flows: Sequence[Flow], start_ms: int, end_ms: int) -> float:
     mean = 0.0
     for since_ms, until_ms, rate in flows:
@@ -107,37 +139,31 @@ class Feeder:
         self, step: Step, readings: list[Reading], doses: list[Dose], dose_times: list[int]
     ) -> Supply:
         """A dose of any feed shows that doses are being reported, so `dose_times` has them all."""
-        feed, memory = self.feed, step.memory
-        unheard = 0.0 if feed.reports == "doses" else None, step.end_ms + self._stale_ms, ()
+        memory = step.memory
+        unheard = 0.0 if self.feed.reports == "doses" else None, step.end_ms + self._stale_ms, ()
         rate, until_ms, carried = memory.get(self._key, unheard)
         reports, flows = self._reports(step, readings)
-        flows += [*carried, *(_spread(dose.mass_t, dose.t_ms, dose.end_ms) for dose in doses)]
+        flows += carried
         if doses:
             memory[self._dosed_key] = True
+            flows += [_spread(dose.mass_t, dose.t_ms, dose.end_ms) for dose in doses]
             reports += [Report(d.t_ms, max(d.t_ms, d.end_ms) + self._stale_ms) for d in doses]
-        if dose_times and not rate and (feed.reports == "doses" or self._dosed_key in memory):
+        if dose_times and not rate and (self.feed.reports == "doses" or self._dosed_key in memory):
             reports += [Report(t_ms, t_ms + self._stale_ms) for t_ms in dose_times]
-        pending = [flow for flow in flows if flow[1] > step.end_ms]
+        if dose_times:
+            reports.sort(key=lambda report: report.t_ms)
+        pending = [flow for flow in flows if flow[1] > step.end_ms] if flows else []
 
-        guesses, at_ms, stale = [], step.start_ms, False
-        for report in [*sorted(reports, key=lambda report: report.t_ms), None]:
-            t_ms = max(report.t_ms, at_ms) if report else step.end_ms
-            known_ms = at_ms if rate is None else min(max(until_ms, at_ms), t_ms)
-            if rate and known_ms > at_ms:
-                flows.append((at_ms, known_ms, rate))
-            if known_ms < t_ms:
-                guesses.append((known_ms, t_ms, self._guess(memory)))
-                stale |= t_ms > until_ms
-            if report:
-                held = rate if rate and t_ms <= until_ms else 0.0
-                until_ms = report.until_ms if rate is None else max(until_ms, report.until_ms)
-                rate, at_ms = held if report.rate_t_per_d is None else report.rate_t_per_d, t_ms
-        memory[self._key] = [rate, until_ms, pending]
-
+        held = _Held(step.start_ms, rate, until_ms, flows)
+        for report in reports:
+            held.take(report)
+        held.go_on_to(step.end_ms)
+        memory[self._key] = [held.rate_t_per_d, held.until_ms, pending]
         if step.first:
-            return self._usual(step, rate, pending)
+            return self._usual(step, held.rate_t_per_d, pending)
+        guesses = [(*gap, self._guess(memory)) for gap in held.gaps] if held.gaps else ()
         self._remember(step, flows, guesses)
-        return Supply(flows, guesses, feed.error_relative, stale)
+        return Supply(flows, guesses, self.feed.error_relative, held.stale)
 
     def _reports(self, step: Step, readings: list[Reading]) -> tuple[list[Report], list[Flow]]:
         if self.feed.reports == "daily_total":

@@ -8,7 +8,7 @@ from digesta.formats.channels import Sensor
 
 DROP_REASONS = (
     *("unknown_channel", "sentinel", "out_of_range", "pegged", "frozen", "repeated", "spike"),
-    *("air", "engine_off", "counter_reset", "no_interval"),
+    *("air", "calibrating", "engine_off", "counter_reset", "no_interval"),
 )
 SENTINELS = frozenset({-9999.0, -32768.0, 32767.0, 65535.0})
 FROZEN_READINGS = 6

@@ -4,6 +4,7 @@ from math import inf
 from typing import NamedTuple
 
 from digesta.formats.channels import Sensor
+from digesta.formats.filter_settings import Drift
 from digesta.formats.plant_file import PlantFile
 
 GUESS_FACTOR = "unreported_feed_factor"
@@ -20,8 +21,10 @@ class Unknown(NamedTuple):
     walk_per_sqrt_day: float = 0.0
 
 
-# An engine's efficiency is known to a few percent, and an analyser's shares fall short of 100 %.
-_OWN_GAINS = {"chp_power": (0.05, 100), "ch4_percent": (0.03, 100), "co2_percent": (0.05, 100)}
+# Nobody knows a meter's conditions, an engine's efficiency or a feed's yield to better than this.
+_FLOW_GAIN = Drift(std=0.1, reversion_days=3000)
+# An analyser's shares add up to 92 to 101 %.
+_SHARE_GAIN = Drift(std=0.03, reversion_days=100)
 
 
 def mean_name(sensor: Sensor) -> str:
@@ -50,20 +53,35 @@ def interval_meters(config: PlantFile) -> dict[int, Sensor]:
     return {i: s for i, s in sensors if s.over_interval and s.name not in behind_store}
 
 
+def _own_gain(config: PlantFile, sensor: Sensor) -> Drift | None:
+    if sensor.name in _consumers(config):
+        return None
+    if sensor.gain or not config.filter.model_errors:
+        return sensor.gain
+    if sensor.measures in ("ch4_percent", "co2_percent"):
+        return _SHARE_GAIN
+    return _FLOW_GAIN if sensor.adds_up else None
+
+
 def channel_unknowns(config: PlantFile) -> list[Unknown]:
     # The trace of noise keeps the covariance regular when an interval has only just opened.
     unknowns = [
         Unknown(mean_name(sensor), "m3/d", "identity", 1e-6, inf, 1e-6)
         for sensor in interval_meters(config).values()
     ]
+    unknowns += [
+        Unknown(own_gain_name(sensor), "", "log", gain.std, gain.reversion_days)
+        for sensor in config.sensors
+        if (gain := _own_gain(config, sensor)) and gain.std
+    ]
     if not config.filter.model_errors:
         return unknowns
-    behind_store, drift = _consumers(config), config.filter.ph_offset
-    for sensor in config.sensors:
-        if sensor.measures in _OWN_GAINS and sensor.name not in behind_store:
-            unknowns.append(Unknown(own_gain_name(sensor), "", "log", *_OWN_GAINS[sensor.measures]))
-        if (name := offset_name(config, sensor)) not in ("", "ph_offset") and drift.std:
-            unknowns.append(Unknown(name, "", "identity", drift.std, drift.reversion_days))
+    drift = config.filter.ph_offset
+    unknowns += [
+        Unknown(name, "", "identity", drift.std, drift.reversion_days)
+        for sensor in config.sensors
+        if (name := offset_name(config, sensor)) not in ("", "ph_offset") and drift.std
+    ]
     # A step's own feed error averages out over short steps, and that of a guess must not.
     if any(feed.model == "reported" and feed.when_stale != "none" for feed in config.feeds):
         unknowns.append(Unknown(GUESS_FACTOR, "", "log", 0.3, 10.0))
