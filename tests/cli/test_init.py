@@ -118,6 +118,14 @@ def test_a_run_starts_from_an_imported_state_once_it_has_settled(tmp_path):
     assert estimate.derived["q_gas"][0] < 5000
 
 
+def test_a_daily_totals_zone_cannot_differ_from_the_estimators(tmp_path):
+    run("init", "--feed", "cattle_manure=20")
+    plant = tmp_path / "plant.toml"
+    plant.write_text(plant.read_text().replace("= 20.0", '= 20.0\nreports = "daily_total"'))
+    with pytest.raises(InputError, match="Put `zone` in the plant file"):
+        run("check", plant, "log.csv", "--zone", "Europe/Berlin")
+
+
 def test_check_shows_how_a_log_and_a_message_are_read(tmp_path):
     (tmp_path / "log.csv").write_text("Zeit;q_gas;ph\n03.04.2025 06:00;1.812,5;7,62\n")
     (tmp_path / "message").write_text('{"t": 1743652800, "values": {"ph": 7.31}}')

@@ -9,7 +9,9 @@ import pytest
 from openpyxl import Workbook
 
 from digesta.formats.logs import sheets
-from tests.formats.plants import ms, notes, read, values
+from digesta.formats.logs.reader import read_logs
+from digesta.formats.plant_file import parse_plant
+from tests.formats.plants import ms, notes, plant_tables, read, values
 
 SIX, SEVEN = ms("2025-04-03T04:00"), ms("2025-04-03T05:00")
 EXPECTED = {"q_gas": [(SIX, 1812.5), (SEVEN, 1790.0)], "ph": [(SIX, 7.62)]}
@@ -143,6 +145,18 @@ def test_a_log_of_days_with_means_and_a_column_that_ends(tmp_path):
     }
     assert (log.first_ms, log.last_ms) == (ms("2020-03-07T06:00"), ms("2020-03-09T05:00"))
     assert notes(log).endswith("no channel (1): 'SRT'.")
+
+
+def test_a_daily_total_covers_the_day_of_its_time_and_may_be_headed_per_day(tmp_path):
+    tables = plant_tables(log={"zone": "Europe/Berlin"})
+    tables["feeds"][0] |= {"reports": "daily_total", "unit": "m3"}
+    tables["sensors"] = [{"name": "t1", "measures": "temperature"}]
+    text = "time;feed [m³/d];T1 [°C]\n30.03.2025 23:59;12;41\nSum;12;\n31.03.2025 00:30;13;\n"
+    (tmp_path / "log.csv").write_text(text, "utf-8")
+    assert values(read_logs([tmp_path / "log.csv"], parse_plant(tables))) == {
+        "feed": [(ms("2025-03-29T23:00"), 12), (ms("2025-03-30T22:00"), 13)],
+        "t1": [(ms("2025-03-30T21:59"), 41)],
+    }
 
 
 @pytest.mark.usefixtures("_any_chunks")

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from digesta.base.errors import InputError
+
 if TYPE_CHECKING:
     from digesta.formats.logs.reader import PlantLog
     from digesta.formats.plant_file import PlantFile
@@ -28,6 +30,12 @@ def chosen_logs(paths: Iterable[Path], plant: "PlantFile", **options: str | None
     """Read the logs, and say on standard error what is left out."""
     from digesta.formats.logs.reader import read_logs
 
+    daily = [feed.name for feed in plant.feeds if feed.reports == "daily_total"]
+    if daily and options.get("zone") not in (None, plant.log.zone or "UTC"):
+        raise InputError(
+            f"{daily[0]} is a daily total, whose days the estimator counts in the plant's own "
+            "zone. Put `zone` in the plant file's [log], and leave --zone out."
+        )
     log = read_logs(paths, plant.model_copy(update={"log": plant.log.with_options(**options)}))
     for note in log.notes:
         typer.echo(note, err=True)

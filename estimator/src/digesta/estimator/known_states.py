@@ -13,8 +13,8 @@ from digesta.plant.equations import acid_base_pairs, charge_imbalance
 from digesta.plant.substrates import dissociated
 from digesta.plant.tank import Constants
 
-SETTLING_DAYS = 0.1
-"""Bicarbonate, the slowest of the fast states, relaxes at about 50 a day."""
+SETTLING_DAYS = 0.25
+"""Long enough for the liquid to take up or give off CO₂ until it agrees with its headspace."""
 
 
 def centred_on_known_states(members: Array, config: PlantFile, process: Process) -> Array:
@@ -42,7 +42,7 @@ def settling_notes(config: PlantFile) -> Iterator[str]:
             yield (
                 f"history.states.{tank.name} is far from equilibrium. Settling its ions and "
                 f"headspace moves pH from {ph:.2f} to {new_ph:.2f}, and gas from {gas:,.0f} to "
-                f"{new_gas:,.0f} m³/d. The settled state is used."
+                f"{new_gas:z,.0f} m³/d. The settled state is used."
             )
 
 

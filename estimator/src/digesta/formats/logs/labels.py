@@ -6,6 +6,11 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 _WITH_UNIT = re.compile(r"(.+?) ?[\[(]([^\[(]*)[\])]")
+_SAME_UNITS = {
+    **dict.fromkeys(("-", "1", "ph"), ""),
+    **{"kg/m3": "g/l", "kg/t": "g/kg", "cfm": "ft3/min", "gpm": "gal/min", "gpd": "gal/d"},
+    **{"c": "degc", "f": "degf"},
+}
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,6 @@ class Label:
 
 def plain_unit(unit: str) -> str:
     """One spelling for m³/d, Nm3/day and m^3 / d, and none for a pure number."""
-    unit = re.sub(r"[\s^]", "", unicodedata.normalize("NFKC", unit).casefold())
-    unit = re.sub(r"^nm3", "m3", re.sub(r"/(day|tag)$", "/d", unit))
-    return "%" if "%" in unit else "" if unit in ("-", "1", "ph") else unit
+    unit = unicodedata.normalize("NFKC", unit).casefold().replace("°", "deg")
+    unit = re.sub(r"[\s^]|caco3|hac|\bfm\b|^n(?=m3)", "", re.sub(r"/ ?(day|tag)$", "/d", unit))
+    return "%" if "%" in unit else _SAME_UNITS.get(unit, unit)

@@ -62,11 +62,12 @@ def read_logs(sources: Iterable[LogSource], config: PlantFile) -> PlantLog:
 
 def _lookup(channel: Feed | Sensor, settings: Log) -> Lookup:
     """In a log of days, a feed holds from its time on, and a meter's mean looks back from it."""
-    sources = settings.columns.get(channel.name, ())
     if isinstance(channel, Feed):
-        return Lookup(channel.name, channel.unit, "00:00", sources)
-    at = "08:00" if channel.kind == "lab" and not channel.over_interval else "24:00"
-    return Lookup(channel.name, channel.unit, at, sources)
+        at = "00:00"
+    else:
+        at = "08:00" if channel.kind == "lab" and not channel.over_interval else "24:00"
+    sources = settings.columns.get(channel.name, ())
+    return Lookup(channel.name, channel.unit, at, sources, channel.reports == "daily_total")
 
 
 def _tables(

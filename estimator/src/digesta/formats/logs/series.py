@@ -13,7 +13,7 @@ from digesta.base.errors import InputError
 from digesta.formats.log_settings import Source
 from digesta.formats.logs.labels import Label, plain_unit
 from digesta.formats.logs.table import Column, Table
-from digesta.formats.logs.zones import as_first_shown
+from digesta.formats.logs.zones import as_first_shown, start_of_day
 
 
 class Series(NamedTuple):
@@ -32,6 +32,7 @@ class Lookup:
     at: str
     """The time of day of its values in a log of days, unless a source says otherwise."""
     sources: tuple[Source, ...]
+    is_daily_total: bool = False
 
     @property
     def labels(self) -> list[Label]:
@@ -55,6 +56,8 @@ class Lookup:
                 )
             hours, minutes = map(int, (source.at or self.at).split(":"))
             t_ms = table.times_at(60_000 * (60 * hours + minutes))
+            if self.is_daily_total and self.at == "00:00" and source.at is None:
+                t_ms = start_of_day(t_ms, table.zone or "UTC")
             parts = [
                 Series(t_ms[column.rows], _within_dates(column, source, table))
                 for column in columns
@@ -73,7 +76,8 @@ class Lookup:
         label = wanted if wanted in labels else labels[0]
         column = table.columns[label]
         unit = "%" if column.numbers.in_percent else label.unit
-        if not wanted.unit and unit not in ("", plain_unit(self.unit)):
+        units = ["", self.unit, f"{self.unit}/d" if self.is_daily_total else ""]
+        if not wanted.unit and unit not in map(plain_unit, units):
             raise InputError(
                 f"{table.name}: {label.text!r} is in {unit}, but the plant file has {self.channel} "
                 f"in {self.unit or 'no unit'}. Correct its `unit` there; or, if the numbers are "

@@ -19,6 +19,12 @@ def as_first_shown(wall_ms: Array, zone: str) -> Array:
     return wall_ms - _offsets_ms(wall_ms, zone, fold=0)
 
 
+def start_of_day(utc_ms: Array, zone: str) -> Array:
+    wall = pd.to_datetime(utc_ms, unit="ms", utc=True).tz_convert(zone).tz_localize(None)
+    midnights = (wall.normalize() - EPOCH.replace(tzinfo=None)) / timedelta(milliseconds=1)
+    return as_first_shown(np.asarray(midnights), zone)
+
+
 def as_logged(wall_ms: Array, zone: str) -> Array:
     """For times in the order of their rows. NaN for one that never was, or that may be either."""
     utc_ms = as_first_shown(wall_ms, zone)
@@ -50,4 +56,4 @@ def _offsets_ms(wall_ms: Array, zone: str, fold: int) -> Array:
     walls = (EPOCH + timedelta(milliseconds=quarter * _CHANGE_MS) for quarter in quarters.tolist())
     offsets = (rules.utcoffset(wall.replace(tzinfo=None, fold=fold)) for wall in walls)
     seconds = np.array([offset.total_seconds() if offset else 0 for offset in offsets])
-    return 1000 * seconds.take(codes)
+    return 1000 * np.append(seconds, np.nan).take(codes)  # A missing time has the code -1.

@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+import unicodedata
 from pathlib import Path
 from typing import Any, TypeVar
 from xml.etree import ElementTree
@@ -46,7 +47,8 @@ def checked(model: type[Model], document: dict[str, Any], place: Path | str) -> 
 
 def as_name(text: str) -> str:
     """An id or a file's stem, as a plant file may have it."""
-    return re.sub(r"[^A-Za-z0-9_.-]+", "-", text).strip("-")[:58]
+    letters = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    return re.sub(r"[^A-Za-z0-9_.-]+", "-", letters).strip("-")[:58]
 
 
 class _Loader(yaml.SafeLoader):
