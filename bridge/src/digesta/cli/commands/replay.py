@@ -1,6 +1,6 @@
 """`digesta replay`: estimates from logs, or from a node's store."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -31,6 +31,9 @@ def replay(
     history: Annotated[
         bool, typer.Option("--history", help="Export a store's estimates, and compute none.")
     ] = False,
+    smooth: Annotated[
+        bool, typer.Option("--smooth", help="Let each estimate use the later readings too.")
+    ] = False,
     zone: Zone = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
@@ -48,18 +51,22 @@ def replay(
     stores = [path for path in logs if offline.is_store(path)]
     if (stores and len(logs) > 1) or (history and not stores):
         raise InputError("Give either logs or one node's store. --history is for a store.")
+    if smooth and history:
+        raise InputError("--history exports what the node estimated. Leave out --smooth.")
     if out is not None and out.suffix.lower() in (".xlsx", ".xls"):
         raise InputError(f"{out}: estimates are written as CSV. End the name in .csv or .csv.gz.")
     with result_file(out, inputs=[*logs, config, *_files_of(stores)]) as text:
         estimator = Estimator(plant)
-        if stores:
+        if stores and smooth:
+            estimates: Iterable[Estimate] = offline.smoothed(plant, stores[0], _smoothing)
+        elif stores:
             stored = (offline.history if history else offline.rerun)(plant, stores[0])
             estimates = progress(stored, "Estimating")
         else:
             log = chosen_logs(
                 logs, plant, zone=zone, encoding=encoding, decimal=decimal, date_format=date_format
             )
-            estimates = _filtered(estimator, log)
+            estimates = _estimated(estimator, log, smooth)
         estimates = tally.counting(estimates)
         if report is not None:
             estimates = _reported(estimates, estimator, report)
@@ -84,10 +91,19 @@ def _files_of(stores: list[Path]) -> list[Path]:
     return [path for folder in folders for path in folder.glob("*.sqlite*")]
 
 
-def _filtered(estimator: "Estimator", log: "PlantLog") -> Iterable["Estimate"]:
+def _estimated(estimator: "Estimator", log: "PlantLog", smooth: bool) -> Iterable["Estimate"]:
     from digesta.cli.console import progress
+    from digesta.estimator import smoothing
     from digesta.estimator.tables import log_batches
 
     step_ms = estimator.config.step_ms
     batches = progress(log_batches(log, step_ms), "Estimating", log.steps(step_ms))
+    if smooth:
+        return smoothing.smooth(estimator.config, batches, track=_smoothing)
     return (estimate for _, estimate in estimator.run(batches))
+
+
+def _smoothing(segments: Sequence[int]) -> Iterable[int]:
+    from digesta.cli.console import progress
+
+    return progress(segments, "Smoothing")
