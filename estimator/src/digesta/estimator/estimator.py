@@ -68,7 +68,8 @@ class Estimator:
         with np.errstate(all="ignore"):
             before = belief.mixture or simulated_prior(self.config, self.process, pieces[-1])
             before = before if first else self.upsets.branch(before, batch.t_ms)
-            outcomes = self._filter(before, pieces, None if first else self.layout.step_noise)
+            noise = None if first else self.process.step_noise(given.reopened)
+            outcomes = self._filter(before, pieces, noise)
             if not outcomes:
                 flags += ("step_failed", "filter_reset")
                 pieces = (pieces[-1]._replace(days=0.0, observations=()),)
