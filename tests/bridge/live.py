@@ -1,6 +1,7 @@
 """Real nodes, and a client that feeds and watches them through a real broker."""
 
 import asyncio
+import contextlib
 import json
 import os
 import signal
@@ -13,6 +14,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from digesta.bridge.messages import decode
 from digesta.bridge.node import Node
+from digesta.bridge.store import Store
 from tests.bridge.desk import total
 from tests.bridge.plants import Outputs, as_bytes
 from tests.mosquitto import wait_for
@@ -139,3 +141,8 @@ class Running(Scraped):
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
+
+
+def peek(folder, read):
+    with contextlib.closing(Store(folder / "benchmark.sqlite", None, read_only=True)) as store:
+        return read(store)

@@ -16,10 +16,14 @@ START = 1_700_006_400
 TYPICAL = {"q_gas": 1900, "q_ch4": 1020, "ph": 7.45}
 
 
+def example_tables():
+    return tomllib.loads(example_text("benchmark"))
+
+
 def tables(name="benchmark", step_minutes=60, **bus):
     """The benchmark plant with the smallest prior, on the stream clock."""
-    plant = tomllib.loads(example_text("benchmark"))
-    plant["filter"] |= {"prior_members": 16, "prior_components": 1}
+    plant = example_tables()
+    plant["filter"] |= {"prior_members": 16, "hypotheses": 1}
     bus = {"clock": "stream", "coalesce_seconds": 0, **bus}
     return plant | {"name": name, "step_minutes": step_minutes, "bus": bus}
 
@@ -58,7 +62,7 @@ def as_bytes(payload):
     return payload if isinstance(payload, bytes) else json.dumps(payload).encode()
 
 
-def offline(config, payloads, doses=(), last=None):
+def offline(config, payloads, doses=(), first=None, last=None):
     """{t: (mean, std, nis)} from the estimator alone, with no node and no store."""
     inputs = [
         Reading(round(row["t"] * 1000), name, value, row.get("std", {}).get(name))
@@ -66,7 +70,7 @@ def offline(config, payloads, doses=(), last=None):
         for name, value in row["values"].items()
     ]
     inputs = sorted([*inputs, *doses], key=lambda item: item.t_ms)
-    batches = group_steps(inputs, config.step_ms, last_ms=last and last * 1000)
+    batches = group_steps(inputs, config.step_ms, first and first * 1000, last and last * 1000)
     return numbers(estimate for _, estimate in Estimator(config).run(batches))
 
 

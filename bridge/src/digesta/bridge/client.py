@@ -7,7 +7,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from typing import Any, NoReturn
 
-from digesta.bridge.connection import Connection, Message, Session
+from digesta.bridge.connection import HUNG_UP, NO_ANSWER, Connection, Message, Session
 from digesta.bridge.endpoint import Endpoint
 from digesta.bridge.logs import QuietLog
 from digesta.formats.bus_settings import Bus
@@ -17,6 +17,7 @@ __all__ = ["Connection", "Message", "Session", "connect", "keep_connected", "unt
 FIRST_PAUSE_SECONDS = 1.0
 LONGEST_PAUSE_SECONDS = 30.0
 STEADY_SECONDS = 60.0
+MQTT5_PATIENCE_SECONDS = 2.0
 NO_MQTT5 = "Unsupported protocol version"
 
 
@@ -26,29 +27,43 @@ class _Dialler:
     def __init__(self, bus: Bus, session: Session) -> None:
         self._bus, self._session = bus, session
         self._endpoint = Endpoint.of(bus)
-        self._mqtt5 = bus.protocol == "5"
+        self._has_mqtt5 = False
         self.failures = 0
         self.log = QuietLog(broker=bus.broker, client_id=session.client_id)
 
     async def dial(self) -> Connection:
         while True:
-            connection = Connection(self._session, self._mqtt5)
             try:
-                await connection.open(self._endpoint, self._bus.keepalive_seconds)
+                return await self._open_any()
             except OSError as error:
-                connection.close()
-                if self._mqtt5 and str(error) == NO_MQTT5:
-                    self._mqtt5 = False
-                    continue
-                self.log.warning(
-                    "cannot connect; waiting for the broker", str(error), cause=str(error)
-                )
+                cause = str(error)
+                if cause == HUNG_UP and self._bus.tls:
+                    cause += "; does it want a client certificate?"
+                self.log.warning("cannot connect; waiting for the broker", cause, cause=cause)
                 await self.pause()
-            except asyncio.CancelledError:
-                connection.close()
-                raise
+
+    async def _open_any(self) -> Connection:
+        """A broker without MQTT 5 may say so, hang up, or say nothing."""
+        if self._bus.protocol == "5":
+            try:
+                patience = None if self._has_mqtt5 else MQTT5_PATIENCE_SECONDS
+                connection = await self._open(True, patience)
+            except OSError as error:
+                if self._has_mqtt5 or str(error) not in (NO_MQTT5, HUNG_UP, NO_ANSWER):
+                    raise
             else:
+                self._has_mqtt5 = True
                 return connection
+        return await self._open(False, None)
+
+    async def _open(self, mqtt5: bool, patience_seconds: float | None) -> Connection:
+        connection = Connection(self._session, mqtt5)
+        try:
+            await connection.open(self._endpoint, self._bus.keepalive_seconds, patience_seconds)
+        except BaseException:
+            connection.close()
+            raise
+        return connection
 
     async def pause(self) -> None:
         longest = FIRST_PAUSE_SECONDS * 1.5 ** min(self.failures + 1, 20)

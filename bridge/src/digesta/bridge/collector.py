@@ -9,9 +9,7 @@ from prometheus_client.registry import Collector
 
 from digesta.bridge.alerts import NIS_RULES
 from digesta.bridge.outputs import Fields
-
-DROP_REASONS = ("invalid", "unsupported")
-LIMIT_ALARMS = ()
+from digesta.estimator.intake import DROP_REASONS, LIMIT_ALARMS
 
 STATES = ("online", "catching_up", "storage_fault", "clock_fault", "offline")
 FAMILIES = {

@@ -27,6 +27,8 @@ from digesta.bridge.endpoint import Endpoint
 SESSION_EXPIRY_SECONDS = 14 * 86_400
 BUFFER_MESSAGES = 1000
 BUFFER_BYTES = 16 * 2**20
+HUNG_UP = "the broker closed the connection"
+NO_ANSWER = "the broker does not answer"
 
 
 class Message(NamedTuple):
@@ -51,11 +53,11 @@ class Session:
 
 class Connection:
     def __init__(self, session: Session, mqtt5: bool) -> None:
-        self.session_present = False
+        self.session_present, self.mqtt5 = False, mqtt5
         self.lost: asyncio.Future[str] = asyncio.get_running_loop().create_future()
         """Resolves to the reason."""
         self._loop = asyncio.get_running_loop()
-        self._session, self._mqtt5 = session, mqtt5
+        self._session = session
         self._socket: socket.socket | None = None
         self._ready, self._arrived = asyncio.Event(), asyncio.Event()
         self._waiting: list[Message] = []
@@ -70,7 +72,9 @@ class Connection:
             manual_ack=session.durable,
         )
 
-    async def open(self, endpoint: Endpoint, keepalive_seconds: int) -> None:
+    async def open(
+        self, endpoint: Endpoint, keepalive_seconds: int, patience_seconds: float | None
+    ) -> None:
         """Returns once the broker has confirmed the subscriptions."""
         dialled: Future[Any] = Future()
         # A daemon, because a handshake with a dead host must not hold up the process's exit.
@@ -79,7 +83,9 @@ class Connection:
         self._socket = await asyncio.wrap_future(dialled)
         self._attach()
         self._keep_alive()
+        timer = self._loop.call_later(patience_seconds or keepalive_seconds, self.close, NO_ANSWER)
         await self._ready.wait()
+        timer.cancel()
         self._raise_if_lost()
 
     def publish(self, topic: str, payload: bytes, retain: bool = False) -> "asyncio.Future[bool]":
@@ -139,7 +145,7 @@ class Connection:
                 client.tls_set_context(endpoint.tls)
             if self._session.will is not None:
                 client.will_set(*self._session.will(), qos=1, retain=True)
-            if self._mqtt5 and self._session.durable:
+            if self.mqtt5 and self._session.durable:
                 properties = Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call]
                 properties.SessionExpiryInterval = SESSION_EXPIRY_SECONDS
                 options = {"clean_start": False, "properties": properties}
@@ -151,7 +157,7 @@ class Connection:
     def _attach(self) -> None:
         client, link = self._client, self._socket
         if link is None:
-            raise ConnectionError("the broker closed the connection")
+            raise ConnectionError(HUNG_UP)
         link.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         client.on_connect, client.on_disconnect = self._on_connect, self._on_disconnect
         client.on_subscribe, client.on_publish = self._on_subscribe, self._on_publish
@@ -218,7 +224,7 @@ class Connection:
     def _options(self, topic: str) -> Any:
         # The broker's own counters matter only as they are now, and must be sent on every connect.
         qos = 0 if topic.startswith("$SYS/") else 1
-        return SubscribeOptions(qos=qos, retainHandling=qos) if self._mqtt5 else qos
+        return SubscribeOptions(qos=qos, retainHandling=qos) if self.mqtt5 else qos
 
     def _on_subscribe(self, _: Any, __: Any, ___: int, codes: list[ReasonCode], ____: Any) -> None:
         for topic, code in zip(self._session.subscriptions, codes, strict=True):
@@ -228,7 +234,7 @@ class Connection:
 
     def _on_disconnect(self, _: Any, __: Any, ___: Any, reason: ReasonCode, ____: Any) -> None:
         unexplained = reason == "Unspecified error" or not reason.is_failure
-        self.close("the broker closed the connection" if unexplained else str(reason))
+        self.close(HUNG_UP if unexplained else str(reason))
 
     def _on_publish(self, _: Any, __: Any, packet_id: int, reason: ReasonCode, ___: Any) -> None:
         future = self._unacknowledged.pop(packet_id, None)
@@ -239,7 +245,13 @@ class Connection:
         now_ms = clock.now_ms()
         self._waiting.append(
             Message(
-                got.topic, got.payload, now_ms, bool(got.retain), bool(got.dup), got.mid, got.qos
+                got.topic,
+                bytes(got.payload),
+                now_ms,
+                bool(got.retain),
+                bool(got.dup),
+                got.mid,
+                got.qos,
             )
         )
         self._waiting_bytes += len(got.payload)

@@ -19,7 +19,6 @@ from digesta.bridge.messages import (
     parse_input,
     topic,
 )
-from digesta.bridge.outputs import unit_of
 from digesta.estimator.readings import MS_PER_DAY
 from digesta.formats.channels import Feed
 from digesta.formats.plant_file import PlantFile
@@ -145,7 +144,7 @@ def _describe(item: Entry | Invalid, config: PlantFile) -> str:
     when = "its time of arrival" if item.t_ms is None else rfc3339(item.t_ms)
     if item.value is None:
         return f"{item.channel} at {when} is withdrawn"
-    unit = unit_of(config.channels[item.channel]) if item.end_ms is None else "t, as one dose"
+    unit = config.channels[item.channel].unit if item.end_ms is None else "t, as one dose"
     return f"{item.channel} = {item.value:.12g} {unit} at {when}"
 
 

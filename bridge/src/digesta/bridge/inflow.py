@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from collections.abc import Callable
 from typing import NoReturn
 
 from digesta.bridge import clock
@@ -20,16 +19,11 @@ STALL_SECONDS = 5.0
 
 class Inflow:
     def __init__(
-        self,
-        config: PlantFile,
-        connection: Connection,
-        writer: Writer,
-        guard: clock.ClockGuard,
-        on_commit: Callable[[], None],
+        self, config: PlantFile, connection: Connection, writer: Writer, guard: clock.ClockGuard
     ) -> None:
         self._bus, self._tick_topic = config.bus, topic(config.name, "in/tick")
         self._connection, self._writer = connection, writer
-        self._guard, self._on_commit = guard, on_commit
+        self._guard = guard
         self._ticket = Ticket()
         self._waiting: list[Message] = []
         self._in_order = asyncio.Lock()
@@ -67,7 +61,7 @@ class Inflow:
         elif time.monotonic() - self._silent_since > DEAF_SECONDS and not self._in_order.locked():
             self._connection.close(f"ticks do not come back; may we use {self._tick_topic}?")
         t_ms = clock.now_ms() - self._bus.grace_seconds * 1000
-        if self._clock_is_sound():
+        if self._clock_is_sound():  # Checked after it is read: a wrong tick cannot be undone.
             tick = encode({"t": t_ms / 1000, "id": self._ticket.id}, self._bus.encoding)
             self._connection.publish(self._tick_topic, tick)
 
@@ -90,7 +84,7 @@ class Inflow:
             await self._writer.call(lambda ledger: ledger.take(messages, ticket, trusted))
             for message in messages:
                 self._connection.acknowledge(message)
-            self._on_commit()
+            self._writer.has_input.set()
             if self._silent_since is not None:
                 self._silent_since = None if ticket.returned > returned else time.monotonic()
             if time.monotonic() - started > STALL_SECONDS:

@@ -11,6 +11,7 @@ import numpy as np
 from digesta.base.errors import NumericalError
 from digesta.bridge.progress import CHECKPOINT_STEPS
 from digesta.estimator import Belief, Estimator
+from digesta.estimator.advice import Advice, feed_advice
 from digesta.estimator.belief import lower_triangle_bytes
 from digesta.estimator.estimate import Estimate
 from digesta.estimator.readings import Batch
@@ -39,6 +40,10 @@ def estimator_of(pickled_config: bytes) -> Estimator:
 
 def run_job(pickled_config: bytes, job: Job) -> list[Result]:
     return list(results(estimator_of(pickled_config), job))
+
+
+def run_advice(pickled_config: bytes, belief: bytes) -> Advice:
+    return feed_advice(estimator_of(pickled_config), Belief.from_bytes(belief))
 
 
 def results(estimator: Estimator, job: Job) -> Iterator[Result]:

@@ -1,5 +1,6 @@
 """A log for events that a faulty sender or network can repeat without end."""
 
+import contextlib
 import time
 from collections import Counter
 
@@ -17,7 +18,7 @@ class QuietLog:
         self._left_out: Counter[tuple[str, str]] = Counter()
 
     def info(self, event: str, **fields: object) -> None:
-        self._log.info(event, **fields)
+        self._write("info", event, fields)
 
     def warning(self, event: str, kind: str = "", **fields: object) -> None:
         """`kind` must come from a bounded set, never from a message."""
@@ -28,4 +29,9 @@ class QuietLog:
         self._quiet_until[key] = now + QUIET_SECONDS
         if repeats := self._left_out.pop(key, 0):
             fields["repeats"] = repeats
-        self._log.warning(event, **fields)
+        self._write("warning", event, fields)
+
+    def _write(self, level: str, event: str, fields: dict[str, object]) -> None:
+        # A log on a full disk or a closed pipe must not stop the plant's estimates.
+        with contextlib.suppress(OSError):
+            getattr(self._log, level)(event, **fields)

@@ -101,7 +101,7 @@ class PlantMetrics:
 
 @contextlib.contextmanager
 def serving(registry: CollectorRegistry, address: str | None, usual_port: int) -> Iterator[str]:
-    """Gives the URL. If no address is asked for and the usual port is taken, any free one serves."""
+    """Gives the URL. If no address is given and the usual port is taken, a free one serves."""
     host, port = parse_address(address or "127.0.0.1", usual_port, "--metrics")
     try:
         server, _ = start_http_server(port, host, registry)

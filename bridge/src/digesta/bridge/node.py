@@ -58,7 +58,8 @@ class Node:
             stack.callback(self.pool.close)
             await self.pool.start()
             jobs = until_first(self._heartbeat(), *(service.run() for service in services))
-            stack.push_async_callback(_cancel, asyncio.create_task(jobs))
+            self._task = asyncio.create_task(jobs)
+            stack.push_async_callback(_cancel, self._task)
             self._stack = stack.pop_all()
         systemd.notify("READY=1")
         return self
@@ -70,7 +71,7 @@ class Node:
     async def run(self) -> None:
         """Until cancelled."""
         async with self:
-            await asyncio.Event().wait()
+            await asyncio.wait([self._task])
 
     async def _open(self, config: PlantFile, stack: contextlib.AsyncExitStack) -> PlantService:
         folder = self._store or store_files.default_folder(config.bus)

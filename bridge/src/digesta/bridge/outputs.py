@@ -8,20 +8,12 @@ import numpy as np
 from digesta.bridge.jobs import Result
 from digesta.estimator import Estimator
 from digesta.estimator.estimate import Dropped, Estimate, Innovation
-from digesta.formats.channels import Feed, Sensor
-from digesta.plant import OUTPUT_UNITS
 
 Fields = dict[str, Any]
 
 
 def seconds(t_ms: int) -> int | float:
     return t_ms // 1000 if t_ms % 1000 == 0 else t_ms / 1000
-
-
-def unit_of(channel: Feed | Sensor) -> str:
-    if isinstance(channel, Feed):
-        return "t/d"
-    return channel.unit or OUTPUT_UNITS.get(channel.measures, "t/d")
 
 
 def layout_fields(estimator: Estimator) -> Fields:
@@ -34,7 +26,7 @@ def layout_fields(estimator: Estimator) -> Fields:
         "transforms": list(layout.transforms),
         "derived": dict(zip(layout.derived_names, layout.derived_units, strict=True)),
         "channels": {
-            name: {"unit": unit_of(channel), "kind": kinds.get(name, "feed")}
+            name: {"unit": channel.unit, "kind": kinds.get(name, "feed")}
             for name, channel in config.channels.items()
         },
         "step_seconds": seconds(config.step_ms),

@@ -71,7 +71,7 @@ class Pool:
             self._idle.put_nowait(worker)
 
     async def run(
-        self, function: Callable[..., Value], *arguments: Any, deadline_seconds: float
+        self, deadline_seconds: float, function: Callable[..., Value], *arguments: Any
     ) -> tuple[Value, float]:
         """The result, and the seconds that it took once a worker was free."""
         worker = await self._idle.get()

@@ -35,6 +35,8 @@ class Progress:
     """The earliest step with late input: "soon" for a prompt rewind, "deep" for a rationed one."""
     next_run_ms: int = NEVER
     """A step closed beyond a long gap. It goes to a new run once this run is finished."""
+    advised_ms: int = NEVER
+    """The step of the last feed advice."""
     lethal_steps: list[int] = field(default_factory=list)
     """Steps that kill every worker, and so run without their inputs."""
     has_session: bool = False
@@ -60,6 +62,12 @@ class Progress:
         return bool(self.pending_steps or self.marks or self.next_run_ms != NEVER)
 
     @property
+    def is_advice_due(self) -> bool:
+        """Once a plant-day, from the end of the run's first, and never from an outdated step."""
+        since_ms = max(self.first_ms, self.advised_ms)
+        return self.started and self.cursor_ms == self.head_ms >= since_ms + MS_PER_DAY
+
+    @property
     def settled_ms(self) -> int:
         """Checkpoints up to here reflect every accepted input."""
         return min([self.cursor_ms, *(t_ms - 1 for t_ms in self.marks.values())])
@@ -72,5 +80,5 @@ class Progress:
     def begin_run(self, run: str | None = None, floor_ms: int = NEVER) -> None:
         self.run, self.floor_ms, self.marks = run or new_run_id(), floor_ms, {}
         self.first_ms = self.watermark_ms = self.head_ms = self.cursor_ms = NEVER
-        self.next_run_ms = self.lost_ms = NEVER
+        self.next_run_ms = self.lost_ms = self.advised_ms = NEVER
         self.lethal_steps = []

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import msgpack
@@ -51,6 +51,27 @@ class Recorder:
         resets = (m for name, m in messages if name == "estimate" and "filter_reset" in m["flags"])
         store.faults["filter_reset"] += sum(1 for _ in resets)
         return kinds
+
+    def head(self) -> tuple[Fields, bytes] | None:
+        """What names the newest estimate, and its belief, if feed advice is due for it."""
+        progress = self._store.progress
+        found = self._store.checkpoint(progress.head_ms, progress.head_ms)
+        if found is None or not progress.is_advice_due:
+            return None
+        return {key: self.latest["estimate"][key] for key in ("run", "t", "rev", "layout")}, found[
+            1
+        ]
+
+    def commit_advice(self, header: Fields, advice: Mapping[str, Any] | None) -> None:
+        """With no advice, the next attempt is a plant-day later all the same."""
+        with self._store.transaction() as progress:
+            if header["run"] != progress.run:
+                return
+            progress.advised_ms = round(header["t"] * 1000)
+            if advice is not None:
+                fields = header | {key: value for key, value in advice.items() if key != "t_ms"}
+                payload = encode(fields, self._config.bus.encoding)
+                outbox.add(self._store, [("advice", payload)], self._outbox_bytes)
 
     def _save_checkpoints(self, progress: Progress, results: Sequence[Result]) -> None:
         """Those beyond the cursor are outdated. The one at it stays only if it is on the grid."""

@@ -25,7 +25,8 @@ PRAGMA journal_mode = WAL;
 BEGIN;
 CREATE TABLE state (name TEXT PRIMARY KEY, data BLOB);
 CREATE TABLE journal (
-    seq INTEGER PRIMARY KEY, watermark_ms INT, arrived_ms INT, topic TEXT, payload BLOB, verdict TEXT
+    seq INTEGER PRIMARY KEY, watermark_ms INT, arrived_ms INT,
+    topic TEXT, payload BLOB, verdict TEXT
 );
 CREATE TABLE held (seq INTEGER PRIMARY KEY, data BLOB);
 CREATE TABLE inputs (key TEXT PRIMARY KEY, t_ms INT, data BLOB) WITHOUT ROWID;
@@ -61,6 +62,7 @@ class Store:
         try:
             self._prepare(read_only)
             saved = self.state("progress")
+            self.state("outputs")  # Damage is better found now than in the middle of a run.
         except BaseException:
             self.db.close()
             raise

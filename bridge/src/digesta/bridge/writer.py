@@ -12,9 +12,14 @@ from digesta.bridge.logs import QuietLog
 from digesta.bridge.progress import Progress
 from digesta.bridge.store import is_damage
 
-RETRY_SECONDS = 10.0
-
 Value = TypeVar("Value")
+
+
+class Signal(asyncio.Event):
+    async def wait_at_most(self, seconds: float) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await self.wait()
 
 
 class Writer:
@@ -25,6 +30,7 @@ class Writer:
         self._thread = ThreadPoolExecutor(1, thread_name_prefix=f"store-{plant}")
         self._failing: set[object] = set()
         self._log = QuietLog(plant=plant)
+        self.has_input, self.has_output = Signal(), Signal()
 
     @property
     def has_fault(self) -> bool:
@@ -43,6 +49,7 @@ class Writer:
 
     async def call(self, work: Callable[[Ledger], Value]) -> Value:
         """Waits for as long as the disk is full or failing."""
+        pause_seconds = 1
         try:
             while True:
                 try:
@@ -50,7 +57,8 @@ class Writer:
                 except (sqlite3.OperationalError, OSError) as error:
                     self._log.warning("cannot write the store; input waits", cause=str(error))
                 self._failing.add(work)
-                await asyncio.sleep(RETRY_SECONDS)
+                await asyncio.sleep(pause_seconds)
+                pause_seconds = min(2 * pause_seconds, 10)
         finally:
             self._failing.discard(work)
 
