@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from digesta.base.times import rfc3339
+from digesta.estimator import smoothing
 from digesta.estimator.estimate import Estimate
 from digesta.estimator.estimator import Estimator
 from digesta.estimator.layout import Layout
@@ -24,12 +25,14 @@ _WINDOW = 4096
 _WORDS = ("flags", "alarms")
 
 
-def estimate_plant(config: PlantFile, *logs: LogSource) -> pd.DataFrame:
+def estimate_plant(config: PlantFile, *logs: LogSource, smooth: bool = False) -> pd.DataFrame:
     """What `digesta replay` gives, from data frames or files. What is left out is a warning."""
     log, estimator = read_logs(logs, config), Estimator(config)
     for note in log.notes:
         warnings.warn(note, stacklevel=2)
-    estimates = (estimate for _, estimate in estimator.run(log_batches(log, config.step_ms)))
+    batches = log_batches(log, config.step_ms)
+    filtered = (estimate for _, estimate in estimator.run(batches))
+    estimates = smoothing.smooth(config, batches) if smooth else filtered
     return estimates_table(estimator.layout, estimates, [s.name for s in config.sensors])
 
 

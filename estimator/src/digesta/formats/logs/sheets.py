@@ -52,8 +52,10 @@ class Sheet:
 def open_sheets(source: Path | pd.DataFrame, settings: Log, rank: Rank) -> list[Sheet]:
     if isinstance(source, pd.DataFrame):
         return [_frame_sheet(source)]
-    if not source.is_file():
+    if not source.exists():
         raise InputError(f"{source}: there is no such file.")
+    if not source.is_file():
+        raise InputError(f"{source} is a folder or a pipe. Give each log as a file.")
     if source.suffix.lower() in (".xls", ".ods", ".zip"):
         raise InputError(f"{source}: {source.suffix} is not read. Save the log as .xlsx or .csv.")
     if source.suffix.lower() in (".xlsx", ".xlsm"):
