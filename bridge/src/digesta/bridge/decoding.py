@@ -145,7 +145,7 @@ def _describe(item: Entry | Invalid, config: PlantFile) -> str:
     if item.value is None:
         return f"{item.channel} at {when} is withdrawn"
     unit = config.channels[item.channel].unit if item.end_ms is None else "t, as one dose"
-    return f"{item.channel} = {item.value:.12g} {unit} at {when}"
+    return f"{item.channel} = {item.value:.12g} {unit}".rstrip() + f" at {when}"
 
 
 def _tick(message: dict[str, Any]) -> Tick:

@@ -2,7 +2,7 @@
 
 import contextlib
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import structlog
@@ -13,8 +13,9 @@ from digesta.bridge.outputs import estimate_from
 from digesta.bridge.progress import Progress
 from digesta.bridge.store import Store
 from digesta.bridge.store_files import check_layout, store_path
-from digesta.estimator import Belief, Estimator
+from digesta.estimator import Batch, Belief, Estimator
 from digesta.estimator.estimate import Estimate
+from digesta.estimator.smoothing import smooth
 from digesta.formats.plant_file import PlantFile
 
 log = structlog.get_logger()
@@ -37,11 +38,18 @@ def rerun(config: PlantFile, store: Path) -> Iterator[Estimate]:
     """The current run from its prior or, if that is pruned, from its oldest checkpoint."""
     estimator = Estimator(config)
     with _opened(estimator, store) as opened:
-        progress = opened.progress
-        start = None
-        if not progress.is_whole:
-            start = opened.checkpoint(progress.lost_ms, progress.settled_ms, oldest=True)
-        yield from (estimate for _, estimate in _run_from(estimator, opened, start))
+        yield from (estimate for _, estimate in _run_from(estimator, opened, _oldest(opened)))
+
+
+def smoothed(
+    config: PlantFile, store: Path, track: Callable[[Sequence[int]], Iterable[int]] = iter
+) -> Iterator[Estimate]:
+    """The same run, in which each estimate uses the later readings too."""
+    with _opened(Estimator(config), store) as opened:
+        belief, batches = _inputs_from(opened, _oldest(opened))
+        lethal = opened.progress.lethal_steps
+        safe = (Batch(batch.t_ms) if batch.t_ms in lethal else batch for batch in batches)
+        yield from smooth(config, safe, Belief.from_bytes(belief) if belief else None, track)
 
 
 def newest_belief(config: PlantFile, store: Path) -> Belief:
@@ -56,16 +64,28 @@ def newest_belief(config: PlantFile, store: Path) -> Belief:
         return belief
 
 
+def _oldest(store: Store) -> tuple[int, bytes] | None:
+    progress = store.progress
+    if progress.is_whole:
+        return None
+    return store.checkpoint(progress.lost_ms, progress.settled_ms, oldest=True)
+
+
 def _run_from(
     estimator: Estimator, store: Store, start: tuple[int, bytes] | None
 ) -> Iterator[tuple[Belief, Estimate]]:
+    return run_steps(estimator, *_inputs_from(store, start), store.progress.lethal_steps)
+
+
+def _inputs_from(
+    store: Store, start: tuple[int, bytes] | None
+) -> tuple[bytes | None, Iterator[Batch]]:
     progress = store.progress
     if start is None and not progress.is_whole:
         raise InputError(f"{store.path} has no sound checkpoint. Only its history can be exported.")
     first_ms = min([progress.first_ms, *progress.marks.values()])
     t_ms, belief = start or (first_ms - progress.step_ms, None)
-    batches = store.batches(t_ms + progress.step_ms, progress.watermark_ms)
-    return run_steps(estimator, belief, batches, progress.lethal_steps)
+    return belief, store.batches(t_ms + progress.step_ms, progress.watermark_ms)
 
 
 @contextlib.contextmanager
