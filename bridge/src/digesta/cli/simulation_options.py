@@ -1,8 +1,11 @@
 """Options of the commands that simulate a plant."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+if TYPE_CHECKING:
+    from digesta.formats.plant_file import PlantFile
 
 Seed = Annotated[int, typer.Option(help="The same seed gives the same plant and noise.")]
 WarmupDays = Annotated[
@@ -38,3 +41,19 @@ Processes = Annotated[
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler instead.")
 ]
+
+
+def events(load_changes: list[str] | None, faults: list[str] | None) -> dict[str, Any]:
+    """As fields of a scenario."""
+    from digesta.simulator.faults import Fault, LoadChange
+
+    return {
+        "load_changes": tuple(map(LoadChange.parse, load_changes or ())),
+        "faults": tuple(map(Fault.parse, faults or ())),
+    }
+
+
+def on_bus(plant: "PlantFile", broker: str | None, allow_plaintext: bool) -> "PlantFile":
+    from digesta.bridge.endpoint import with_options
+
+    return plant.model_copy(update={"bus": with_options(plant.bus, broker, None, allow_plaintext)})

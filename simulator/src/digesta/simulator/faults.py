@@ -87,7 +87,7 @@ class LoadChange(NamedTuple):
         match = re.fullmatch(rf"({_DAY})@({_DAY})", text.strip())
         if not match or float(match[1]) > 100:
             raise InputError(
-                f"--load-change is {text!r}. Write FACTOR@DAY with a factor of 0 to 100, like 1.5@2."
+                f"--load-change is {text!r}. Write FACTOR@DAY, like 1.5@2, with a factor up to 100."
             )
         return cls(float(match[1]), float(match[2]))
 

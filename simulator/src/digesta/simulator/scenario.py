@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from pydantic import Field, ValidationError
+from pydantic import Field, InstanceOf, ValidationError
 
 from digesta.base.errors import InputError
+from digesta.formats.plant_file import PlantFile
 from digesta.formats.section import Section
 from digesta.simulator.faults import Fault, LoadChange
 
@@ -33,7 +34,18 @@ class Scenario(Flags):
     """The σ of the logarithm of each true kinetic constant about the plant file's."""
     ph_drift_per_day: float = Field(0.0, ge=-1, le=1)
     load_changes: tuple[LoadChange, ...] = ()
-    faults: tuple[Fault, ...] = ()
+    faults: tuple[InstanceOf[Fault], ...] = ()
+
+    def check(self, config: PlantFile) -> None:
+        for fault in self.faults:
+            fault.check(config)
+
+    def described(self) -> dict[str, Any]:
+        """Plain values for a report, with faults and load changes as they are typed."""
+        return {
+            name: list(map(str, value)) if isinstance(value, tuple) else value
+            for name, value in self
+        }
 
     def load_on(self, day: float) -> float:
         begun = [change for change in self.load_changes if change.day <= day]

@@ -40,8 +40,7 @@ class Moment(NamedTuple):
 
 def simulate(config: PlantFile, scenario: Scenario, start_ms: int = START_MS) -> Iterator[Moment]:
     """The plant after its warm-up, and then after each step, without end."""
-    for fault in scenario.faults:
-        fault.check(config)
+    scenario.check(config)
     return _moments(config, scenario, step_end_ms(start_ms, config.step_ms))
 
 

@@ -10,30 +10,28 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from digesta.base.arrays import Array
 from digesta.estimator import Batch, Estimate, Estimator
 from digesta.formats.filter_settings import History
 from digesta.formats.plant_file import PlantFile, load_example
 from digesta.plant import N_STATES, OUTPUT
-from digesta.simulator.series import FEEDS, Series
+from digesta.simulator.series import Series
 from digesta.simulator.series_files import write_series
 from digesta.twin.benchmark_scores import TITLES, Guess, Score, scores, tally
+from digesta.twin.open_loop import open_loop
 from digesta.twin.parallel import Failure, run_all
 
 Method: TypeAlias = Callable[[list[Batch]], Guess]
 """It is handed the readings and nothing else. It goes to the workers by pickle."""
 
-OPEN_LOOP_WARMUP_DAYS = 30
-
 
 class Scored(NamedTuple):
     series: str
-    tallies: dict[str, dict[str, float] | Failure]
+    tallies: Mapping[str, dict[str, float] | Failure]
     """By method."""
 
 
 def benchmark_plant(unknown_history: bool = False) -> PlantFile:
-    """With `unknown_history`, the estimator assumes no more of the past than in a new plant file."""
+    """With `unknown_history`, as little is assumed of the past as in a new plant file."""
     config = load_example("benchmark")
     return config.model_copy(update={"history": History()}) if unknown_history else config
 
@@ -54,26 +52,12 @@ class Filter:
 
 @dataclass(frozen=True)
 class OpenLoop:
-    """The model with nominal kinetics on the reported feeds. It reads no sensor, and has no band."""
-
     config: PlantFile
 
     def __call__(self, batches: list[Batch]) -> Guess:
-        plant, feeds = self.config.plant(), list(self._held_feeds(batches))
-        states = [
-            plant.advance(plant.start_state(feeds[0]), feeds[0], OPEN_LOOP_WARMUP_DAYS).states
-        ]
-        for feed in feeds[:-1]:
-            states.append(plant.advance(states[-1], feed, 1 / 24).states)
-        course = np.concatenate(states, axis=-1)
-        mean, fos_tac = course[0].T, plant.outputs(course)[0, OUTPUT["fos_tac"]]
+        states, outputs = open_loop(self.config, batches)
+        mean, fos_tac = states[:, 0], outputs[:, 0, OUTPUT["fos_tac"]]
         return Guess(mean, mean * np.nan, fos_tac, fos_tac * np.nan)
-
-    def _held_feeds(self, batches: list[Batch]) -> Iterator[Array]:
-        held = {feed.name: feed.nominal_t_per_d for feed in self.config.feeds}
-        for batch in batches:
-            held |= {channel: value for _, channel, value, _ in batch.inputs}
-            yield np.array([[held[name]] for name in FEEDS])
 
 
 def score_all(
@@ -96,8 +80,8 @@ def score_all(
 
     job = partial(_score, methods=methods, titration_days=titration_days)
     for number, result in enumerate(run_all(job, noted(), workers, scheduler)):
-        failed = isinstance(result, Failure)
-        yield Scored(names[number], dict.fromkeys(methods, result) if failed else result)  # type: ignore[arg-type]
+        tallies = dict.fromkeys(methods, result) if isinstance(result, Failure) else result
+        yield Scored(names[number], tallies)
 
 
 def _score(

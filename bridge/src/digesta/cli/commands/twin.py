@@ -1,0 +1,106 @@
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from digesta.base.errors import InputError
+from digesta.base.processes import usable_cores
+from digesta.cli import simulation_options as shared
+from digesta.cli.bus_options import AllowPlaintext
+from digesta.cli.options import Config, Example, chosen_plant
+
+
+def twin(
+    config: Config = None,
+    example: Example = None,
+    out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path(
+        "output/twin_experiment"
+    ),
+    warmup_days: shared.WarmupDays = 30,
+    duration_days: Annotated[float, typer.Option(help="How long the filter runs.")] = 5,
+    dt_hours: Annotated[
+        float | None,
+        typer.Option(help="The filter's step.", show_default="1.0; with --broker the plant file's"),
+    ] = None,
+    initial_perturbation_relative: Annotated[
+        float, typer.Option(help="The σ of the filter's start about the true state.")
+    ] = 0.05,
+    substrate_noise_relative: shared.SubstrateNoise = 0.10,
+    plot_from_day: Annotated[
+        float, typer.Option(help="Where the plots begin. Scores cover the whole run.")
+    ] = 0.0,
+    seed: shared.Seed = 42,
+    kinetic_mismatch: shared.KineticMismatch = 0.0,
+    ph_drift_per_day: Annotated[float, typer.Option(help="The pH probe's drift.")] = 0.005,
+    feed_model: Annotated[
+        str | None,
+        typer.Option(help="reported, nominal, random_walk or ou, in place of the plant file's."),
+    ] = None,
+    load_changes: shared.LoadChanges = None,
+    faults: shared.Faults = None,
+    seeds: Annotated[
+        int | None,
+        typer.Option(min=1, max=10_000, help="Run a campaign of so many seeds, from --seed on."),
+    ] = None,
+    processes: shared.Processes = None,
+    scheduler: shared.Scheduler = None,
+    broker: Annotated[
+        str | None,
+        typer.Option(
+            metavar="HOST:PORT", help="Score a live node, which starts from its own prior."
+        ),
+    ] = None,
+    allow_plaintext: AllowPlaintext = False,
+) -> None:
+    """Score the estimator on a simulated plant, by default the example multi-stage.
+
+    The exit status is 0 if the acceptance criteria hold, and 1 if they do not.
+    """
+    from digesta.cli.console import progress
+    from digesta.twin.experiment import DEFAULT_BUILDS, Experiment, run_twin
+    from digesta.twin.results import results_folder
+
+    if broker is not None and seeds is not None:
+        raise InputError("--broker drives one run, so it cannot go with --seeds.")
+    if scheduler is not None and seeds is None:
+        raise InputError("--scheduler runs a campaign. Give --seeds too.")
+    plant = chosen_plant(config, example, default="multi-stage")
+    usual_hours = 1.0 if broker is None else plant.step_minutes / 60
+    experiment = Experiment(
+        seed=seed,
+        warmup_days=warmup_days,
+        duration_days=duration_days,
+        dt_hours=usual_hours if dt_hours is None else dt_hours,
+        initial_perturbation_relative=initial_perturbation_relative,
+        substrate_noise_relative=substrate_noise_relative,
+        plot_from_day=plot_from_day,
+        kinetic_mismatch=kinetic_mismatch,
+        ph_drift_per_day=ph_drift_per_day,
+        feed_model=feed_model,
+        **shared.events(load_changes, faults),
+    )
+    plant, builds, settings = experiment.plant(plant), DEFAULT_BUILDS, experiment.described()
+    folder = results_folder(out)
+
+    from digesta.twin import campaign, report, wording
+
+    if seeds is not None:
+        workers = processes or usable_cores()
+        outcomes = campaign.run_campaign(plant, experiment, seeds, workers, scheduler, builds)
+        summaries: report.Summaries = campaign.pool(progress(outcomes, "Seeds", seeds))
+        report.write_campaign_report(folder, plant, summaries, settings)
+    else:
+        shown = partial(progress, description="Estimating", total=experiment.steps)
+        if broker is None:
+            run = run_twin(plant, experiment, builds, shown)
+        else:
+            from digesta.bridge.live_twin import run_live_twin
+
+            run = run_live_twin(shared.on_bus(plant, broker, allow_plaintext), experiment, shown)
+            del settings["initial_perturbation_relative"]
+        summaries = report.write_report(
+            folder, *run, title="Twin experiment", settings=settings, plot_from_day=plot_from_day
+        )
+    print(f"{wording.as_text(summaries)}\n\nThe report is {folder / 'report.html'}")
+    raise typer.Exit(0 if next(iter(summaries.values()))["accepted"] else 1)

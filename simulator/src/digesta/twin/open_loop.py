@@ -1,0 +1,37 @@
+"""The baseline that an estimator must beat: the model on the reported feeds, reading no sensor."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from digesta.base.arrays import Array
+from digesta.estimator.readings import MS_PER_DAY, Batch, Reading
+from digesta.formats.plant_file import PlantFile
+
+WARMUP_DAYS = 30
+
+
+def open_loop(
+    config: PlantFile, batches: Sequence[Batch], start: Array | None = None
+) -> tuple[Array, Array]:
+    """States and outputs, each (steps, tanks, ...). With no start it warms up at the first feed."""
+    plant, feeds = config.plant(), list(_held_feeds(config, batches))
+    if start is None:
+        past = feeds[0] if feeds[0].any() else np.array([[f.nominal_t_per_d] for f in config.feeds])
+        course = [plant.advance(plant.start_state(past), past, WARMUP_DAYS).states]
+    else:
+        course = [start[..., None]]
+    for feed, before, after in zip(feeds, batches, batches[1:], strict=False):
+        course.append(
+            plant.advance(course[-1], feed, (after.t_ms - before.t_ms) / MS_PER_DAY).states
+        )
+    states = np.concatenate(course, axis=-1)
+    return np.moveaxis(states, -1, 0), np.moveaxis(plant.outputs(states), -1, 0)
+
+
+def _held_feeds(config: PlantFile, batches: Sequence[Batch]) -> Iterator[Array]:
+    held = {feed.name: feed.nominal_t_per_d for feed in config.feeds}
+    for batch in batches:
+        readings = (item for item in batch.inputs if isinstance(item, Reading))
+        held |= {r.channel: r.value for r in readings if r.channel in held and r.value >= 0}
+        yield np.array(list(held.values()))[:, None]
