@@ -1,7 +1,8 @@
 """Forecast bands and feed advice against simulated plants whose kinetics the filter does not know.
 
 python -m tests.benchmarks.forecasts benchmark --runs 100
-python -m tests.benchmarks.forecasts rough --runs 100
+python -m tests.benchmarks.forecasts drifting --runs 200
+python -m tests.benchmarks.forecasts rough --runs 40
 """
 
 import argparse
@@ -14,12 +15,14 @@ import numpy as np
 from digesta.estimator import Estimator
 from digesta.estimator.advice import HIGHEST_LOAD, feed_advice
 from digesta.estimator.forecast import forecast
+from digesta.estimator.readings import MS_PER_DAY
 from digesta.formats.plant_file import example_text, load_example
 from digesta.plant import OUTPUT
 from digesta.simulator.faults import LoadChange
 from digesta.simulator.scenario import Scenario
 from digesta.twin.parallel import Failure, run_all
 from digesta.twin.results import text_table
+from tests.drifting_plants import DriftingPlant
 from tests.rough_plants import RoughPlant, rough_plant
 
 AHEAD_DAYS = 14
@@ -28,6 +31,8 @@ QUANTITIES = ("gas, m3/d", "pH", "FOS/TAC")
 
 
 def drawn_plant(family, seed, days):
+    if family == "drifting":
+        return DriftingPlant(seed)
     if family == "rough":
         return rough_plant(seed, days=days + AHEAD_DAYS + 1)
     age_days = np.random.default_rng(seed).uniform(20, 100)
@@ -41,10 +46,10 @@ def instrument_error(plant, channel, day):
 
 
 def future(plant, today, load):
-    """(days, hours, outputs) of the true plant from yesterday on, with this load from today."""
-    moments = plant.moments(load=LoadChange(load, today))
-    hours = islice(moments, 24 * (today - 1) + 1, 24 * (today + AHEAD_DAYS) + 1)
-    return np.array([moment.outputs[0] for moment in hours]).reshape(AHEAD_DAYS + 1, 24, -1)
+    """(days, steps, outputs) of the true plant from yesterday on, with this load from today."""
+    moments, daily = plant.moments(load=LoadChange(load, today)), MS_PER_DAY // plant.truth.step_ms
+    steps = islice(moments, daily * (today - 1) + 1, daily * (today + AHEAD_DAYS) + 1)
+    return np.array([moment.outputs[0] for moment in steps]).reshape(AHEAD_DAYS + 1, daily, -1)
 
 
 def as_instruments_read(plant, today, outputs):
@@ -62,11 +67,11 @@ def as_instruments_read(plant, today, outputs):
 
 def passes(plant, today, load):
     limits = plant.truth.limits
-    return bool(future(plant, today, load)[1:, :, OUTPUT[limits.ratio]].max() > limits.fos_tac)
+    return not future(plant, today, load)[1:, :, OUTPUT[limits.ratio]].max() <= limits.fos_tac
 
 
 def true_most(plant, today, safe):
-    """The highest load that the true plant bears, to about 2 % of the nominal one."""
+    """The highest load that the true plant bears, to within 3 % of the nominal one."""
     unsafe = 2 * HIGHEST_LOAD
     for _ in range(7):
         middle = (safe + unsafe) / 2
@@ -77,7 +82,8 @@ def true_most(plant, today, safe):
 def one_run(family, today, seed):
     plant = drawn_plant(family, seed, today)
     estimator = Estimator(config := plant.config)
-    *_, (belief, estimate) = estimator.run(m.batch for m in islice(plant.moments(), 24 * today + 1))
+    past = islice(plant.moments(), today * MS_PER_DAY // config.step_ms + 1)
+    *_, (belief, estimate) = estimator.run(moment.batch for moment in past)
     nominal = np.tile([feed.nominal_t_per_d for feed in config.feeds], (AHEAD_DAYS, 1))
 
     load = np.random.default_rng([seed, 1]).uniform(0.7, 1.4)
@@ -121,7 +127,7 @@ def advice_lines(runs):
 
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("family", choices=["benchmark", "rough"])
+    parser.add_argument("family", choices=["benchmark", "drifting", "rough"])
     parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--days", type=int, default=15, help="of readings before the forecast")

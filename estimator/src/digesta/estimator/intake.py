@@ -1,7 +1,7 @@
 """Turns a step's raw inputs into pieces: each a duration, a feed and the readings at its end."""
 
 from collections.abc import Sequence
-from operator import itemgetter
+from math import inf
 
 import numpy as np
 
@@ -26,8 +26,6 @@ __all__ = [
     "Observation",
     "Piece",
 ]
-
-_TIME_AND_VALUE = itemgetter(0, 2)
 
 
 class Intake:
@@ -72,9 +70,12 @@ class Intake:
             elif isinstance(item, Dose):
                 doses.setdefault(item.channel, []).append(item)
             else:
+                if item.std is not None and not 0 < item.std < inf:
+                    item = item._replace(std=None)
                 readings.setdefault(item.channel, []).append(item)
         for items in readings.values():
-            items.sort(key=_TIME_AND_VALUE)
+            if len(items) > 1:
+                items.sort(key=lambda item: (item.t_ms, item.value, item.std or 0.0))
         return readings, {name: sorted(items) for name, items in doses.items()}
 
     def _supplies(

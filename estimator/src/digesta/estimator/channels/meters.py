@@ -70,10 +70,10 @@ class Meter:
 
     def _merged(self, group: list[Reading]) -> Observation:
         """Replicates share their sample, so together they are no surer than the best of them."""
-        t_ms, _, value, _ = group[-1]
-        stds = [item.std for item in group if item.std and 0 < item.std < inf]
-        best = min(stds) if len(stds) == len(group) else None
+        t_ms, _, value, best = group[-1]
         if len(group) > 1:
+            stds = [item.std for item in group if item.std]
+            best = min(stds) if len(stds) == len(group) else None
             weights = [(best / std) ** 2 for std in stds] if best else [1.0] * len(group)
             value = fsum(w * item.value for w, item in zip(weights, group, strict=True))
             value /= fsum(weights)

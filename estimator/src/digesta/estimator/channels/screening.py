@@ -74,7 +74,8 @@ class Repeats:
 def is_spike(step: Step, key: str, t_ms: int, flow: float, floor: float) -> bool:
     """Whether a flow is several times the recent peak. The second such flow in a row is not."""
     peak, peak_ms, doubted = step.memory.get(key, (flow, t_ms, False))
-    peak *= exp(min(peak_ms - t_ms, 0) / _PEAK_MEMORY_MS)
+    # A silence says nothing of the peak, so at most a day of it counts.
+    peak *= exp(-min(max(t_ms - peak_ms, 0), MS_PER_DAY) / _PEAK_MEMORY_MS)
     spike = bool(flow > SPIKE_FACTOR * max(peak, floor)) and not doubted
     step.memory[key] = [peak if spike else max(peak, flow), t_ms, spike]
     return spike
