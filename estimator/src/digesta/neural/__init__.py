@@ -1,0 +1,1 @@
+"""The amortised observer, the PINN smoother, and their fusion with the UKF (extra `neural`)."""

@@ -1,0 +1,55 @@
+"""Between the filter's estimates, step by step, and the neural estimators' bands."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import ndtr
+
+from digesta.estimator import Estimate, Estimator
+from digesta.neural.quantities import QUANTITY, Band, Course
+from digesta.plant import KINETIC_NAMES, N_STATES
+
+
+def band_from(estimator: Estimator, estimates: Sequence[Estimate]) -> Band:
+    layout, shape = estimator.layout, (2, len(estimator.config.tanks), -1, len(estimates))
+    states = np.array([(e.mean[: layout.n_states], e.std[: layout.n_states]) for e in estimates])
+    outputs = np.array([[e.derived[name] for name in layout.derived_names] for e in estimates])
+    parts = np.moveaxis(states, 0, -1).reshape(shape), outputs.T.reshape(shape)
+    return Band(*np.concatenate(parts, axis=2))
+
+
+def with_band(
+    estimator: Estimator, estimates: Sequence[Estimate], band: Band
+) -> Iterator[Estimate]:
+    """The estimates with other states and outputs, and the chance of the limit that follows."""
+    layout, limits, rows = estimator.layout, estimator.config.limits, len(estimates)
+    both = np.array(band)
+    states = both[:, :, :N_STATES].reshape(2, -1, rows).T
+    outputs = both[:, :, N_STATES:].reshape(2, -1, rows).T.tolist()
+    ratio, ratio_std = both[:, :, QUANTITY[limits.ratio]] + 1e-9
+    chances = ndtr(np.log(ratio / limits.fos_tac) * ratio / ratio_std).max(axis=0).tolist()
+    for estimate, own, derived, chance in zip(estimates, states, outputs, chances, strict=True):
+        mean, std = estimate.mean.copy(), estimate.std.copy()
+        mean[: layout.n_states], std[: layout.n_states] = own.T
+        named = zip(layout.derived_names, map(tuple, derived), strict=True)
+        yield replace(
+            estimate,
+            mean=mean,
+            std=std,
+            derived={**estimate.derived, **dict(named)},
+            probabilities={**estimate.probabilities, "p_above_limit": chance},
+        )
+
+
+def with_course(
+    estimator: Estimator, estimates: Sequence[Estimate], course: Course
+) -> Iterator[Estimate]:
+    """The same, and with other kinetics where the filter estimates them."""
+    places = [estimator.layout.index.get(f"{name}_factor") for name in KINETIC_NAMES]
+    rows = [place for place in places if place is not None]
+    factors = np.exp(course.log_kinetics[[place is not None for place in places]])
+    stds = factors * course.log_kinetics_std[[place is not None for place in places]]
+    for step, estimate in enumerate(with_band(estimator, estimates, course.band)):
+        estimate.mean[rows], estimate.std[rows] = factors[:, step], stds[:, step]
+        yield estimate

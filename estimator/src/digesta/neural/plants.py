@@ -1,0 +1,168 @@
+"""Simulated plants to learn from: what the plant file allows, under loads that vary widely."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+
+from digesta.base.arrays import Array, Mask
+from digesta.estimator.intake import Observation
+from digesta.estimator.layout import Layout
+from digesta.estimator.prior import SOURED_PH
+from digesta.estimator.process import Process
+from digesta.formats.plant_file import PlantFile
+from digesta.neural.baseline import WarmUp, nominal_feed
+from digesta.neural.ticks import Record, noise_std, tick_days, ticks_per_day
+from digesta.plant import KINETIC_NAMES, OUTPUT, STATE
+from digesta.simulator import recipe
+
+LOAD_FACTORS = (0.3, 2.0)
+"""On the COD of the nominal feed."""
+_MOST_FLOW_FACTOR = 3.5
+_PHASE_DAYS = 9.0
+_VISIT_DAYS = (1.0, 3.0, 7.0, 7.0, 14.0)
+_GROUPS = 8
+_RTOL = 1e-3
+
+
+class Plants(NamedTuple):
+    """Every array has one plant in each entry of its last axis."""
+
+    record: Record
+    states: Array
+    """(ticks, tanks, 41, plants); NaN for a plant that had soured before it started, or failed."""
+    log_kinetics: Array
+
+
+def varied_plants(config: PlantFile, days: float, count: int, rng: Generator) -> Iterator[Plants]:
+    """Clouds without end. Kinetics, pasts and the model's errors follow the plant file's priors."""
+    process = Process(config, Layout(config))
+    ticks = round(days / tick_days(config)) + 1
+    while True:
+        yield _simulate(config, process, _feed_plans(config, ticks, count, rng), rng)
+
+
+def recipe_plants(count: int, rng: Generator) -> Iterator[Plants]:
+    """Clouds of the benchmark's own series, from a seed that no one would type."""
+    stream = recipe.stream(int(rng.integers(2**32, 2**63)))
+    while True:
+        series = list(islice(stream, count))
+        reported = np.stack([one.reported_t_per_d for one in series], axis=-1)
+        readings = np.stack([np.hstack([one.readings, one.lab_mg_l]) for one in series], axis=-1)
+        yield Plants(
+            Record(np.concatenate([reported[:1], reported[:-1]]), readings),
+            np.stack([one.states for one in series], axis=-1)[:, None],
+            np.log([one.kinetic_factors for one in series]).T,
+        )
+
+
+def with_gaps(config: PlantFile, plants: Plants, rng: Generator) -> Plants:
+    """Sensors keep their intervals, laboratories are rare, and a third of the plants lose data."""
+    readings, days = plants.record.readings, tick_days(config)
+    ticks, _, count = readings.shape
+    tick, unlucky = np.arange(ticks)[:, None], rng.random(count) < 1 / 3
+    outage = _outage(tick * days, count, rng) & unlucky
+    visit_days, no_laboratory = rng.choice(_VISIT_DAYS, count), rng.random(count) < 0.65
+    read = np.empty(readings.shape, bool)
+    for index, sensor in enumerate(config.sensors):
+        interval_days = np.full(count, (sensor.interval_minutes or 0) / 1440)
+        absent = unlucky & (rng.random(count) < 0.15)
+        if sensor.kind == "lab":
+            interval_days, absent = visit_days, no_laboratory
+        period = np.maximum(np.round(interval_days / days), 1)
+        due = (tick + rng.integers(0, period) * unlucky) % period == 0
+        lost = _outage(tick * days, count, rng) | (rng.random(due.shape) < rng.random(count) ** 4)
+        read[:, index] = due & ~absent & ~outage & ~(lost & unlucky)
+    return plants._replace(record=plants.record._replace(readings=np.where(read, readings, np.nan)))
+
+
+def _outage(days: Array, count: int, rng: Generator) -> Mask:
+    start = rng.uniform(-0.1, 1.5, count) * days[-1]
+    return (days >= start) & (days < start + rng.exponential(4.0, count))
+
+
+def _feed_plans(config: PlantFile, ticks: int, count: int, rng: Generator) -> Array:
+    """(ticks, feeds, plants): phases of random load and mix, with ramps between them."""
+    nominal, days = nominal_feed(config), np.arange(ticks)[:, None] * tick_days(config)
+    phases = int(days[-1, 0] / _PHASE_DAYS) + 2
+    rates = _phase_rates(config, phases, count, rng)
+    starts = np.sort(rng.uniform(0, days[-1], (phases - 1, count)), axis=0)
+    plan = np.zeros((ticks, 1, 1)) + rates[0]
+    for start, change in zip(starts, np.diff(rates, axis=0), strict=True):
+        plan += np.clip((days - start) / rng.uniform(0.01, 2, count), 0, 1)[:, None] * change
+    # The last group is fed in pulses.
+    period = rng.integers(1, max(ticks_per_day(config) // 3, 1) + 1, count // _GROUPS)
+    plan[1:, :, count - len(period) :] *= (
+        np.arange(1, ticks)[:, None, None] % period == 0
+    ) * period
+    fixed = np.array([[feed.model == "nominal"] for feed in config.feeds])
+    return np.where(fixed, nominal, np.maximum(plan, 0.0))
+
+
+def _phase_rates(config: PlantFile, phases: int, count: int, rng: Generator) -> Array:
+    nominal = nominal_feed(config)
+    shape = (phases, len(nominal), count)
+    usual = np.where(nominal > 0, nominal, 0.05 * nominal.sum())
+    mixes = usual * rng.lognormal(0, 0.5, shape) * (rng.random(shape) < 0.8)
+    mixes = np.where(mixes.any(axis=1, keepdims=True), mixes, usual)
+    log_loads = rng.uniform(*np.log(LOAD_FACTORS), (phases, 1, count))
+    pull = rng.random(count)
+    for phase in range(1, phases):
+        mixes[phase] = np.where(rng.random(count) < 0.6, mixes[phase], mixes[phase - 1])
+        log_loads[phase] += pull * (log_loads[phase - 1] - log_loads[phase])
+    brought = config.plant().supply(np.eye(len(nominal)))[1:]
+    cod_per_t = brought[STATE["X_PS_ch"] : STATE["X_S_ch"]].sum(axis=0) + brought[STATE["S_ac"]]
+    by_cod = np.exp(log_loads) * (cod_per_t @ nominal) / (cod_per_t @ mixes + 1e-9)[:, None]
+    by_flow = _MOST_FLOW_FACTOR * nominal.sum() / mixes.sum(axis=1, keepdims=True)
+    rates: Array = mixes * np.minimum(by_cod, by_flow)
+    return rates
+
+
+def _simulate(config: PlantFile, process: Process, plan: Array, rng: Generator) -> Plants:
+    layout, days, count = process.layout, tick_days(config), plan.shape[-1]
+    error = np.array([[feed.error_relative] for feed in config.feeds])
+    noisy = np.maximum(plan * (1 + error * rng.standard_normal(plan.shape)), 0.0)
+    models = np.array([[feed.model] for feed in config.feeds])
+    fed = np.where(models == "nominal", noisy, plan)
+    known = np.where(models == "reported", noisy, nominal_feed(config))
+
+    cloud = layout.prior_std[:, None] * rng.standard_normal((layout.size, count))
+    start = _warm_up(config, process, cloud, plan[0], rng)
+    soured = (process.plant.outputs(start)[:, OUTPUT["ph"]] < SOURED_PH).any(axis=0)
+    states, ideal = np.empty((len(plan), *start.shape)), []
+    everything = [Observation(index, 0, 0.0, None) for index in range(len(config.sensors))]
+    hours_6 = max(ticks_per_day(config) // 4, 1)
+    drift = layout.noise(hours_6 * days)
+    for tick, feed in enumerate(fed):
+        if tick % hours_6 == 0:
+            shocks = rng.standard_normal((drift.columns.shape[1], count))
+            cloud = drift.decay[:, None] * cloud + drift.columns @ shocks
+            parameters = process.parameters(cloud)
+            factors = np.exp(parameters)
+        if tick:
+            start = process.advance(start, feed, days, cloud, factors, _RTOL).states
+        states[tick], outputs = start, process.plant.outputs(start)
+        ideal.append(process.sensors.read(everything, outputs, feed, parameters, factors))
+
+    states[..., soured] = np.nan
+    clean = np.array(ideal)
+    readings = clean + noise_std(config, clean) * rng.standard_normal(clean.shape)
+    kinetics = parameters[layout.rows(*(f"{name}_factor" for name in KINETIC_NAMES))]
+    return Plants(Record(known, np.maximum(readings, 0.0)), states, kinetics)
+
+
+def _warm_up(
+    config: PlantFile, process: Process, cloud: Array, first_t_per_d: Array, rng: Generator
+) -> Array:
+    """Plants of random age and past load."""
+    history, count = config.history, cloud.shape[1]
+    feed = WarmUp.of(config).feed(config, first_t_per_d)
+    feed = feed * np.exp(rng.uniform(*np.log(history.load_factor), count))
+    states, factors = process.plant.start_state(feed), np.exp(process.parameters(cloud))
+    for group in np.array_split(np.arange(count), _GROUPS):
+        age = np.exp(rng.uniform(*np.log(history.age_days)))
+        past = feed[:, group], age, cloud[:, group], factors[:, group]
+        states[..., group] = process.advance(states[..., group], *past, _RTOL).states
+    return states
