@@ -8,6 +8,7 @@ import numpy as np
 
 from digesta.base.arrays import Array
 from digesta.base.compiling import ORDERED, compiled, inlined
+from digesta.base.elementary import exp_of, log_of
 from digesta.plant.composition import ACID_KA, ACID_KG_COD_PER_KMOL
 from digesta.plant.states import ACIDS, N_STATES, POOLS, STATE, STATE_NAMES
 from digesta.plant.tank import Constants
@@ -45,35 +46,42 @@ _KMOL = (*(1 / ACID_KG_COD_PER_KMOL[acid] for acid in ACIDS), 1.0)
 _ACID_KA = tuple(ACID_KA[acid] for acid in ACIDS)
 
 
-@compiled(ORDERED)
 def encode(states: Array, ph: Array, constants: Array) -> Array:
     """The coordinates of one tank's cloud of states, whose pH is `ph`."""
-    x, z = states, np.empty(states.shape)
-    ka = (*_ACID_KA, constants[_KA_NH4])
-    for i in LOGARITHMIC:
-        for p in range(x.shape[1]):
-            z[i, p] = np.log(x[i, p] + _FLOOR[i])
-    for p in range(x.shape[1]):
-        h = np.exp(-np.log(10.0) * ph[p])
-        for a in range(len(ka)):
-            settled = x[_TOTALS[a], p] * ka[a] / (ka[a] + h)
-            z[_PARTS[a], p] = np.log((x[_PARTS[a], p] + _TINY) / (settled + _TINY))
+    return _with_linear_rows(log_of(_ratios(states, ph, constants)), states, constants)
+
+
+def decode(coordinates: Array, constants: Array) -> Array:
+    """The states of one tank's cloud of coordinates. They close the charge balance."""
+    return _from_ratios(exp_of(coordinates), coordinates, constants)
+
+
+@compiled(ORDERED)
+def _ratios(x: Array, ph: Array, constants: Array) -> Array:
+    """What the logarithms are taken of."""
+    ratios, points, h = np.empty(x.shape), range(x.shape[1]), np.exp(-np.log(10.0) * ph)
+    for i in range(N_STATES):
+        for p in points:
+            ratios[i, p] = x[i, p] + _FLOOR[i]
+    for a, ka in enumerate((*_ACID_KA, constants[_KA_NH4])):
+        part, total, ratio = x[_PARTS[a]], x[_TOTALS[a]], ratios[_PARTS[a]]
+        for p in points:
+            ratio[p] = (part[p] + _TINY) / (total[p] * ka / (ka + h[p]) + _TINY)
+    for p in points:
         free, p_co2 = max(x[_CO2, p] - x[_HCO3, p], _TINY), x[_P_CO2, p] + _TINY
-        z[_CO2, p] = np.log(free / (constants[_HENRY_CO2] * p_co2))
-        z[_HCO3, p] = np.log((x[_HCO3, p] + _TINY) * h / (free * constants[_KA_CO2]))
+        ratios[_CO2, p] = free / (constants[_HENRY_CO2] * p_co2)
+        ratios[_HCO3, p] = (x[_HCO3, p] + _TINY) * h[p] / (free * constants[_KA_CO2])
+        ratios[_P_CH4, p] = (x[_P_CH4, p] + _TINY) / p_co2
+    return ratios
+
+
+@compiled(ORDERED)
+def _with_linear_rows(z: Array, x: Array, constants: Array) -> Array:
+    for p in range(x.shape[1]):
         z[_CATION, p], z[_ANION, p] = x[_CATION, p], x[_ANION, p]
-        z[_P_CH4, p] = np.log((x[_P_CH4, p] + _TINY) / p_co2)
         z[_P_CO2, p] = x[_P_TOTAL, p] - x[_P_H2, p] - x[_P_CH4, p] - x[_P_CO2, p]
         z[_P_TOTAL, p] = x[_P_TOTAL, p] - constants[_VENT]
     return z
-
-
-@inlined
-def _exp_row(z: Array, x: Array, i: int, floor: float) -> None:
-    """Half of a cloud's entries equal the centre's, because its factor is triangular."""
-    centre = np.exp(z[i, 0])
-    for p in range(z.shape[1]):
-        x[i, p] = max((centre if z[i, p] == z[i, 0] else np.exp(z[i, p])) - floor, 0.0)
 
 
 @inlined
@@ -93,14 +101,13 @@ def _per_proton(x: Array, p: int, ka: tuple[float, ...], per_u: float, u: float)
 
 
 @compiled(ORDERED)
-def decode(coordinates: Array, constants: Array) -> Array:
-    """The states of one tank's cloud of coordinates. They close the charge balance."""
-    z, x = coordinates, np.empty(coordinates.shape)
+def _from_ratios(x: Array, z: Array, constants: Array) -> Array:
+    """Turn x, which holds exp(z), into states."""
     ka = (*_ACID_KA, constants[_KA_NH4])
     for i in LOGARITHMIC:
-        _exp_row(z, x, i, _FLOOR[i])
-    for i in (*_PARTS, _HCO3, _CO2, _P_CH4):
-        _exp_row(z, x, i, 0.0)  # these rows hold ratios until they are replaced below
+        amounts = x[i]
+        for p in range(len(amounts)):
+            amounts[p] = 0.0 if amounts[p] < _FLOOR[i] else amounts[p] - _FLOOR[i]
     first_guess = 2e7
     for p in range(z.shape[1]):
         x[_P_TOTAL, p] = constants[_VENT] + z[_P_TOTAL, p]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from digesta.base.arrays import Array
+from digesta.base.arrays import Array, Indices
 from digesta.base.compiling import VECTORISED, compiled, inlined
 
 
@@ -32,11 +32,6 @@ class Spread(NamedTuple):
         return Gaussian(self.mean, widen(np.zeros((size, size)), self.columns))
 
 
-def row_norms(matrix: Array) -> Array:
-    norms: Array = np.sqrt(np.einsum("ij,ij->i", matrix, matrix))
-    return norms
-
-
 @inlined
 def _dot(a: Array, b: Array, width: int) -> float:
     total = 0.0
@@ -46,34 +41,84 @@ def _dot(a: Array, b: Array, width: int) -> float:
 
 
 @compiled(VECTORISED)
+def row_norms(matrix: Array) -> Array:
+    norms = np.empty(len(matrix))
+    for i in range(len(matrix)):
+        norms[i] = np.sqrt(_dot(matrix[i], matrix[i], matrix.shape[1]))
+    return norms
+
+
+@inlined
+def _reflect(chol: Array, i: int, j: int, head: float, product: float) -> float:
+    """Apply pivot j's reflection to chol[i, j]. Return the share of the pivot that row i loses."""
+    if head == 0:
+        return 0.0
+    share = (head * chol[i, j] + product) / (chol[j, j] * abs(head))
+    chol[i, j] = np.copysign(1.0, head) * (share * head - chol[i, j])
+    return float(share)
+
+
+@inlined
+def _reflect_four(chol: Array, block: Array, heads: Array, widths: Indices, i: int) -> None:
+    """Apply all earlier pivots to four rows: one pass takes off a pivot and measures the next."""
+    a, b, c, d = block[i], block[i + 1], block[i + 2], block[i + 3]
+    share_a = share_b = share_c = share_d = 0.0
+    for j in range(i + 1):
+        last, following = block[max(j - 1, 0)], block[min(j, i - 1)]
+        on_a = on_b = on_c = on_d = 0.0
+        for k in range(widths[min(j, i - 1)]):
+            p, q = last[k], following[k]
+            x, y, z, w = (
+                a[k] - share_a * p,
+                b[k] - share_b * p,
+                c[k] - share_c * p,
+                d[k] - share_d * p,
+            )
+            a[k], b[k], c[k], d[k] = x, y, z, w
+            on_a, on_b, on_c, on_d = on_a + x * q, on_b + y * q, on_c + z * q, on_d + w * q
+        if j < i:
+            share_a = _reflect(chol, i, j, heads[j], on_a)
+            share_b = _reflect(chol, i + 1, j, heads[j], on_b)
+            share_c = _reflect(chol, i + 2, j, heads[j], on_c)
+            share_d = _reflect(chol, i + 3, j, heads[j], on_d)
+
+
+@compiled(VECTORISED)
 def widen(chol: Array, columns: Array) -> Array:
     """The factor of chol · cholᵀ + columns · columnsᵀ, by Householder QR of [chol, columns]ᵀ.
 
-    LAPACK takes several times as long at this size, and its last bits depend on its threads.
+    LAPACK takes twice as long at this size, and its last bits depend on its threads. Here a row's
+    bits do not even depend on the rows below it.
     """
-    chol, block = chol.copy(), columns.copy()
-    size, width = len(chol), 0
-    for j in range(size):
-        pivot = block[j]
-        # Columns that have been zero so far take no part yet.
-        for k in range(len(pivot) - 1, width - 1, -1):
-            if pivot[k] != 0:
-                width = min(k // 16 * 16 + 16, len(pivot))
-                break
-        squares, corner = _dot(pivot, pivot, width), chol[j, j]
-        if squares < 1e-300:
-            continue
-        norm = np.sqrt(corner * corner + squares)
-        head = corner + np.copysign(norm, corner)
-        scale, sign = 1 / (norm * abs(head)), -np.copysign(1.0, corner)
-        chol[j, j] = norm
-        for i in range(j + 1, size):
-            row = block[i]
-            share = (head * chol[i, j] + _dot(pivot, row, width)) * scale
-            chol[i, j] = sign * (chol[i, j] - share * head)
-            for k in range(width):
+    size, width = columns.shape
+    rows = -(-size // 4) * 4
+    factor, block = np.zeros((rows, rows)), np.zeros((rows, -(-width // 8) * 8))
+    # Columns that have been zero so far take no part yet.
+    heads, widths, used = np.zeros(rows), np.zeros(rows, np.int64), 0
+    for i in range(size):
+        for k in range(i + 1):
+            factor[i, k] = chol[i, k]
+        for k in range(width):
+            block[i, k] = columns[i, k]
+        for k in range(used, width):
+            if columns[i, k] != 0:
+                used = k // 8 * 8 + 8
+        widths[i] = used
+
+    for i in range(size):
+        if i > 0 and i % 4 == 0:
+            _reflect_four(factor, block, heads, widths, i)
+        row = block[i]
+        for j in range(i - i % 4, i):
+            pivot = block[j]
+            share = _reflect(factor, i, j, heads[j], _dot(pivot, row, widths[j]))
+            for k in range(widths[j]):
                 row[k] -= share * pivot[k]
-    return chol
+        squares, corner = _dot(row, row, widths[i]), factor[i, i]
+        if not squares < 1e-300:
+            factor[i, i] = np.sqrt(corner * corner + squares)
+            heads[i] = corner + np.copysign(factor[i, i], corner)
+    return np.ascontiguousarray(factor[:size, :size])
 
 
 @compiled(VECTORISED)
