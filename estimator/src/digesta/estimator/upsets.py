@@ -5,6 +5,7 @@ So each tank has one more Gaussian, of small weight, in which their activity has
 """
 
 from collections.abc import Sequence
+from itertools import compress, count
 from math import erfc, log, sqrt
 
 import numpy as np
@@ -35,6 +36,8 @@ class Upsets:
             for prefix in layout.prefixes
             if prefix + ACTIVITY in layout.index
         }
+        telling = (prefix + name for prefix in self._rows for name in ("S_ac", "S_pro", ACTIVITY))
+        self._telling_rows = [layout.index[name] for name in telling]
 
     def branch(self, mixture: Sequence[Hypothesis], t_ms: int) -> Sequence[Hypothesis]:
         """The mixture with a new onset in each tank, if one is due in the step that ends now.
@@ -51,14 +54,11 @@ class Upsets:
             elif weight > self._chance / 10:
                 established.append(Hypothesis(log(weight), hypothesis.gaussian))
 
-        branched = established[:_MAX_ESTABLISHED]
+        branched = self._distinct(established)[:_MAX_ESTABLISHED]
         for prefix, row in self._rows.items():
             label = prefix + "inhibited"
             onset = Hypothesis(log(self._chance), self._dropped(mixture[0].gaussian, row), label)
-            if earlier := standing.get(label):
-                log_weight = float(np.logaddexp(onset.log_weight, earlier.log_weight))
-                onset = Hypothesis(log_weight, moments([onset, earlier]), label)
-            branched.append(onset)
+            branched.append(_joined(onset, standing[label]) if label in standing else onset)
         return branched
 
     def probabilities(self, mixture: Sequence[Hypothesis]) -> dict[str, float]:
@@ -70,11 +70,32 @@ class Upsets:
         names = [prefix + "p_inhibited" for prefix in self._rows]
         return dict(zip(names, np.minimum(weights @ chances, 1.0).tolist(), strict=True))
 
+    def _distinct(self, mixture: Sequence[Hypothesis]) -> list[Hypothesis]:
+        """Joins those that agree on the acids and the methanogens: readings would not part them."""
+        kept: list[Hypothesis] = []
+        for hypothesis in mixture:
+            alike = (self._alike(hypothesis.gaussian, other.gaussian) for other in kept)
+            if (place := next(compress(count(), alike), None)) is None:
+                kept.append(hypothesis)
+            else:
+                kept[place] = _joined(kept[place], hypothesis)
+        return kept
+
+    def _alike(self, first: Gaussian, second: Gaussian) -> bool:
+        rows = self._telling_rows
+        variances = (first.chol[rows] ** 2 + second.chol[rows] ** 2).sum(axis=1)
+        return bool(((first.mean - second.mean)[rows] ** 2 < variances).all())
+
     def _dropped(self, belief: Gaussian, row: int) -> Gaussian:
         mean, column = belief.mean.copy(), np.zeros((len(belief.mean), 1))
         mean[row] -= self._settings.drop
         column[row] = self._settings.drop_std
         return Gaussian(mean, widen(belief.chol, column))
+
+
+def _joined(first: Hypothesis, second: Hypothesis) -> Hypothesis:
+    log_weight = float(np.logaddexp(first.log_weight, second.log_weight))
+    return Hypothesis(log_weight, moments([first, second]), first.label)
 
 
 def _inhibited(belief: Gaussian, row: int) -> float:
