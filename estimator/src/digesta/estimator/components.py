@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic import ValidationError
 
 from digesta.base.arrays import Array
 from digesta.base.errors import InputError
@@ -64,10 +65,15 @@ def build_filter_components(
 
     The state is each tank's 41, the factors on the kinetics, and the feed rates.
     """
-    feeds = _feeds(plant, substrates)
+    try:
+        feeds = _feeds(plant, substrates)
+        channels = _sensors(plant, digester_id or plant.tanks[0].name, feeds, sensors)
+    except ValidationError as error:
+        mistake = error.errors()[0]
+        raise InputError(f"An InputSpec has {mistake['input']!r}: {mistake['msg']}.") from None
     changes = {
         "feeds": feeds,
-        "sensors": _sensors(plant, digester_id or plant.tanks[0].name, feeds, sensors),
+        "sensors": channels,
         "filter": plant.filter.model_copy(update={"model_errors": False}),
         "history": plant.history.model_copy(update={"feed_t_per_d": None}),
     }

@@ -15,6 +15,7 @@ from digesta.filtering.bounds import Bounds
 from digesta.filtering.unscented import Noise
 from digesta.plant import N_STATES, STATE, STATE_NAMES
 from digesta.plant.equations import (
+    ACID_BASE_RATE,
     GAS_TRANSFER_PER_D,
     VENT_PER_D,
     acid_base_pairs,
@@ -22,6 +23,8 @@ from digesta.plant.equations import (
     named,
 )
 from digesta.plant.tank import Constants
+
+_SETTLING_DAYS = 5 / 1440
 
 
 class _Block(NamedTuple):
@@ -102,19 +105,10 @@ class RawProcess(Process):
 
 
 def settle(states: Array, c: Constants) -> Array:
-    """A tank's cloud after the second in which its ions and its pressure find their balance."""
-    states = states.copy()
-    x, pairs = named(states), acid_base_pairs(c)
-    h = np.full(states.shape[1], 4e-8)
-    for _ in range(100):  # Newton's method in log h
-        slope = h + c.K_w / h
-        for part, total, ka, units_per_kmol in pairs:
-            x[part][:] = x[total] * (ka / (ka + h))
-            slope += x[part] * h / ((ka + h) * units_per_kmol)
-        step = np.clip(charge_imbalance(x, h, c) / slope, -1, 1)
-        if not (np.abs(step) > 1e-12).any():
-            break
-        h *= np.exp(-step)
+    """A tank's cloud with its charges balanced, and the pressure that vents what is released."""
+    # The first step takes up the excess charge, and the second finds the pH that follows.
+    states = _protons_exchanged(_protons_exchanged(states, c), c)
+    x = named(states)
     excess_kmol_m3 = (
         (x["S_h2"] / 16 - c.henry_h2 * x["p_gas_h2"])
         + (x["S_ch4"] / 64 - c.henry_ch4 * x["p_gas_ch4"])
@@ -123,3 +117,22 @@ def settle(states: Array, c: Constants) -> Array:
     released_bar_per_d = GAS_TRANSFER_PER_D * c.RT * excess_kmol_m3
     states[STATE["pTOTAL"]] = c.vent_pressure_bar + released_bar_per_d / VENT_PER_D
     return states
+
+
+def _protons_exchanged(states: Array, c: Constants) -> Array:
+    """After one implicit step of the acid-base reactions alone, by Newton's method in log h.
+
+    Full equilibrium would be wrong: CO₂ and ammonia lag theirs, by enough to move gas flow 2 %.
+    """
+    before, x, pairs = named(states), named(after := states.copy()), acid_base_pairs(c)
+    h, inertia = np.full(states.shape[1], 4e-8), 1 / (ACID_BASE_RATE * _SETTLING_DAYS)
+    for _ in range(100):
+        slope = h + c.K_w / h
+        for part, total, ka, units_per_kmol in pairs:
+            x[part][:] = (inertia * before[part] + ka * x[total]) / (inertia + ka + h)
+            slope += x[part] * h / ((inertia + ka + h) * units_per_kmol)
+        step = np.clip(charge_imbalance(x, h, c) / slope, -2, 2)
+        if not (np.abs(step) > 1e-11).any():
+            break
+        h *= np.exp(-step)
+    return after

@@ -138,11 +138,12 @@ def _distance(one: Gaussian, other: Gaussian) -> float:
 
 
 def _parent(branch: Hypothesis, mixture: Sequence[Hypothesis]) -> Hypothesis:
-    """Itself, or for an upset its earlier self, unless the new onset gave most of its weight."""
+    """The hypothesis of the last step from which one of this step has most of its weight."""
+    nearest = min(mixture, key=lambda hypothesis: _distance(hypothesis.gaussian, branch.gaussian))
+    if nearest.gaussian is branch.gaussian or not branch.label:
+        return nearest
+    # An upset joins its earlier self with a new onset, which came from the likeliest hypothesis.
     for hypothesis, weight in zip(mixture, weights_of(mixture), strict=True):
-        continued = branch.label and hypothesis.label == branch.label
-        if hypothesis.gaussian is branch.gaussian or (
-            continued and 0.5 < weight / exp(branch.log_weight) <= 1
-        ):
+        if hypothesis.label == branch.label and 0.5 < weight / exp(branch.log_weight) <= 1:
             return hypothesis
     return mixture[0]
