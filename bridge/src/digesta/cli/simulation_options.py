@@ -53,7 +53,9 @@ def events(load_changes: list[str] | None, faults: list[str] | None) -> dict[str
     }
 
 
-def on_bus(plant: "PlantFile", broker: str | None, allow_plaintext: bool) -> "PlantFile":
+def on_bus(
+    plant: "PlantFile", broker: str | None, allow_plaintext: bool, clock: str = "stream"
+) -> "PlantFile":
     from digesta.bridge.endpoint import with_options
 
-    return plant.model_copy(update={"bus": with_options(plant.bus, broker, None, allow_plaintext)})
+    return plant.model_copy(update={"bus": with_options(plant.bus, broker, clock, allow_plaintext)})

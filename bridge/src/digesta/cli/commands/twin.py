@@ -1,3 +1,4 @@
+import asyncio
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -95,9 +96,13 @@ def twin(
         if broker is None:
             run = run_twin(plant, experiment, builds, shown)
         else:
-            from digesta.bridge.live_twin import run_live_twin
+            from digesta.bridge.live_twin import LiveTwin
 
-            run = run_live_twin(shared.on_bus(plant, broker, allow_plaintext), experiment, shown)
+            live = LiveTwin(
+                shared.on_bus(plant, broker, allow_plaintext), shown(experiment.moments(plant))
+            )
+            asyncio.run(live.drive())
+            run = live.result()
             del settings["initial_perturbation_relative"]
         summaries = report.write_report(
             folder, *run, title="Twin experiment", settings=settings, plot_from_day=plot_from_day
