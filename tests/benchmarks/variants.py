@@ -68,7 +68,7 @@ def table(config, seeds):
     for variant in variants(Estimator(config).layout.size):
         figures(config, Experiment(duration_days=1 / 24), variant)  # loads what it needs
         runs = np.array([figures(config, twin, variant) for twin in twins])
-        error, coverage, band, nis, _, seconds, _ = runs.mean(axis=0)
+        _, coverage, band, nis, _, seconds, _ = runs.mean(axis=0)
         gamma = f"{variant.gamma_override:.3g}" if variant.gamma_override else ""
         yield (
             f"| `{variant.filter}` | {gamma} | {variant.coordinates} | {_with_error(runs[:, 0])} "
