@@ -3,6 +3,7 @@
 import importlib
 import os
 import pkgutil
+import signal
 import sys
 
 import typer
@@ -35,6 +36,8 @@ for found in pkgutil.iter_modules(commands.__path__):
 def main() -> None:
     # The matrices are small: more threads only slow them down.
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    # As an exception, the signal lets a command remove its drafts and stop its workers.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     try:
         app(prog_name="digesta")
     except (InputError, NumericalError, OSError) as error:

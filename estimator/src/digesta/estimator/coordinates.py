@@ -19,16 +19,19 @@ _SPECIAL = {
     **dict.fromkeys(STATE_NAMES[STATE["S_va_ion"] : STATE["p_gas_h2"]], "log(part / equilibrium)"),
     "p_gas_ch4": "log(p_gas_ch4 / p_gas_co2)",
     "p_gas_co2": "pTOTAL - sum of partial pressures",
-    "pTOTAL": "pTOTAL - vent pressure",
+    "pTOTAL": "pTOTAL - vent pressure; below that, 0.0001 log(pTOTAL / vent pressure)",
 }
 # Added before the logarithm: more for what can be absent, else what the integrator resolves.
 _FLOORS = dict.fromkeys(("S_I", *POOLS), 1e-3) | {"S_h2": 1e-12, "p_gas_h2": 1e-11}
-_FLOOR = np.array([_FLOORS.get(name, 1e-7) for name in STATE_NAMES])
+FLOOR = np.array([_FLOORS.get(name, 1e-7) for name in STATE_NAMES])
 _TINY = 1e-15
+# A tenth of a microbar above the vent is 1 m³/d of gas, while a tank that has stopped gassing sinks
+# millibars below it. On one scale, the spread of the second would read as a flood of gas.
+_UNDERPRESSURE_SCALE = 1e-4
 
 TRANSFORMS = tuple(
     _SPECIAL.get(name, f"log(x + {floor:g})")
-    for name, floor in zip(STATE_NAMES, _FLOOR, strict=True)
+    for name, floor in zip(STATE_NAMES, FLOOR, strict=True)
 )
 LOGARITHMIC = np.array([STATE[name] for name in STATE_NAMES if name not in _SPECIAL])
 
@@ -62,7 +65,7 @@ def _ratios(x: Array, ph: Array, constants: Array) -> Array:
     ratios, points, h = np.empty(x.shape), range(x.shape[1]), np.exp(-np.log(10.0) * ph)
     for i in range(N_STATES):
         for p in points:
-            ratios[i, p] = x[i, p] + _FLOOR[i]
+            ratios[i, p] = x[i, p] + FLOOR[i]
     for a, ka in enumerate((*_ACID_KA, constants[_KA_NH4])):
         part, total, ratio = x[_PARTS[a]], x[_TOTALS[a]], ratios[_PARTS[a]]
         for p in points:
@@ -81,6 +84,8 @@ def _with_linear_rows(z: Array, x: Array, constants: Array) -> Array:
         z[_CATION, p], z[_ANION, p] = x[_CATION, p], x[_ANION, p]
         z[_P_CO2, p] = x[_P_TOTAL, p] - x[_P_H2, p] - x[_P_CH4, p] - x[_P_CO2, p]
         z[_P_TOTAL, p] = x[_P_TOTAL, p] - constants[_VENT]
+        if z[_P_TOTAL, p] < 0:
+            z[_P_TOTAL, p] = _UNDERPRESSURE_SCALE * np.log(x[_P_TOTAL, p] / constants[_VENT])
     return z
 
 
@@ -107,10 +112,12 @@ def _from_ratios(x: Array, z: Array, constants: Array) -> Array:
     for i in LOGARITHMIC:
         amounts = x[i]
         for p in range(len(amounts)):
-            amounts[p] = 0.0 if amounts[p] < _FLOOR[i] else amounts[p] - _FLOOR[i]
+            amounts[p] = 0.0 if amounts[p] < FLOOR[i] else amounts[p] - FLOOR[i]
     first_guess = 2e7
     for p in range(z.shape[1]):
         x[_P_TOTAL, p] = constants[_VENT] + z[_P_TOTAL, p]
+        if z[_P_TOTAL, p] < 0:
+            x[_P_TOTAL, p] = constants[_VENT] * np.exp(z[_P_TOTAL, p] / _UNDERPRESSURE_SCALE)
         both = max(x[_P_TOTAL, p] - z[_P_CO2, p] - x[_P_H2, p], _TINY)
         x[_P_CO2, p] = both / (1 + x[_P_CH4, p])
         x[_P_CH4, p] *= x[_P_CO2, p]

@@ -1,7 +1,6 @@
 """The step: (belief, a batch of readings) → (belief, estimate), as a pure function."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import reduce
 
 import numpy as np
 
@@ -14,19 +13,13 @@ from digesta.estimator.layout import Layout
 from digesta.estimator.prior import perturbed_start, simulated_prior
 from digesta.estimator.process import Process
 from digesta.estimator.readings import Batch
+from digesta.estimator.steady_start import SteadyStart
 from digesta.estimator.summary import Summariser
 from digesta.estimator.upsets import TAIL_DOF, Upsets
 from digesta.estimator.variants import PlantFilter, Variant
-from digesta.filtering.mixture import Hypothesis, mixed, simplify, weights_of
+from digesta.filtering.mixture import Hypothesis, log_total, mixed, simplify, weights_of
 from digesta.filtering.unscented import Noise, Surprise
 from digesta.formats.plant_file import PlantFile
-
-PRUNE_NATS = 12.0
-MERGE_DISTANCE = 0.5
-
-
-def _log_total(mixture: Sequence[Hypothesis]) -> float:
-    return float(reduce(np.logaddexp, (hypothesis.log_weight for hypothesis in mixture)))
 
 
 class Estimator:
@@ -38,6 +31,7 @@ class Estimator:
         self.filter = PlantFilter(config, self.process, variant or Variant())
         self.summariser = Summariser(self.filter.process, config.limits)
         self.upsets = Upsets(config, self.layout)
+        self._steady_start = SteadyStart(config, self.layout)
 
     def close(self) -> None:
         """Stop the workers, if the variant has any."""
@@ -64,14 +58,19 @@ class Estimator:
                 f"{belief.t_ms} ms. Make the batches with group_steps."
             )
         given = self.intake.cut(belief.memory, batch, first)
-        pieces, flags = given.pieces, given.flags
+        pieces, flags, noise, steady = given.pieces, given.flags, None, None
+        if first:
+            self._steady_start.begin(given.memory, pieces[-1], batch.t_ms)
+        else:
+            noise = self.process.step_noise(given.reopened)
+            if steady := self._steady_start.step(given.memory, pieces, noise, batch.t_ms):
+                pieces, noise = steady.pieces, steady.noise
         with np.errstate(all="ignore"):
             before = belief.mixture or simulated_prior(self.config, self.process, pieces[-1])
             before = before if first else self.upsets.branch(before, batch.t_ms)
-            noise = None if first else self.process.step_noise(given.reopened)
             outcomes = self._filter(before, pieces, noise)
             if not outcomes:
-                flags += ("step_failed", "filter_reset")
+                flags, steady = (*flags, "step_failed", "filter_reset"), None
                 pieces = (pieces[-1]._replace(days=0.0, observations=()),)
                 prior = simulated_prior(self.config, self.process, pieces[0])
                 outcomes = self._filter(prior, pieces, None)
@@ -80,7 +79,7 @@ class Estimator:
                 hypothesis._replace(log_weight=hypothesis.log_weight + self._evidence(surprise))
                 for hypothesis, surprise in outcomes
             ]
-            mixture = simplify(after, PRUNE_NATS, MERGE_DISTANCE)
+            mixture = simplify([steady.measured(h) for h in after] if steady else after)
             summary = self.summariser.summarise(mixture, pieces[-1])
 
         observations = [item for piece in pieces for item in piece.observations]
@@ -97,7 +96,7 @@ class Estimator:
             dropped=given.dropped,
             flags=flags if observations else (*flags, "predicted"),
             alarms=given.alarms,
-            log_likelihood=_log_total(after) - _log_total(filtered),
+            log_likelihood=log_total(after) - log_total(filtered),
         )
         return Belief(mixture, batch.t_ms, given.memory), estimate
 

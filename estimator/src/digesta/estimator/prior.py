@@ -11,13 +11,16 @@ from digesta.estimator.known_states import centred_on_known_states
 from digesta.estimator.process import Process
 from digesta.filtering.gaussian import Gaussian, Spread
 from digesta.filtering.mixture import Hypothesis
+from digesta.formats.filter_settings import History
 from digesta.formats.plant_file import PlantFile
-from digesta.plant import N_STATES, OUTPUT, STATE
+from digesta.plant import N_STATES, OUTPUT, STATE, Plant
+from digesta.plant.states import POOLS
 
 SEED = 0
 SOURED_PH = 6.5
 _AGE_GROUPS = 16
-_WARM_UP_RTOL = 3e-3
+_WARM_UP_RTOL = 1e-2
+_DEGRADABLE = [1 + STATE[name] for name in ("S_ac", *POOLS)]
 
 
 def simulated_prior(config: PlantFile, process: Process, first: Piece) -> tuple[Hypothesis, ...]:
@@ -34,10 +37,17 @@ def simulate_members(config: PlantFile, process: Process, first: Piece) -> Array
     rng, layout, history = np.random.default_rng(SEED), process.layout, config.history
     count = config.filter.prior_members
     cloud = layout.prior_std[:, None] * rng.standard_normal((layout.size, count))
-    feed = _past_feeds(config, first, count, rng)
+    usual, error = _usual_feed(config, first)
+    # Only a feed that stays steady has the same error in the first step as it had before.
+    errors = (
+        cloud[layout.feeds] if history.steady_days else rng.standard_normal((len(usual), count))
+    )
+    log_load = rng.uniform(*np.log(history.load_factor), count)
+    feed = usual[:, None] * np.exp(log_load + error[:, None] * errors)
+
     states = process.plant.start_state(feed)
     factors = np.exp(process.parameters(cloud))
-    ages = np.geomspace(*history.age_days, 2 * _AGE_GROUPS + 1)[1::2]
+    ages = _ages_days(history, process.plant, usual)
     for age, group in zip(ages, np.array_split(np.arange(count), _AGE_GROUPS), strict=True):
         past = feed[:, group], age, cloud[:, group], factors[:, group]
         states[..., group] = process.advance(states[..., group], *past, _WARM_UP_RTOL).states
@@ -51,7 +61,8 @@ def simulate_members(config: PlantFile, process: Process, first: Piece) -> Array
     return cloud[:, working if working.mean() > 0.05 else finite]
 
 
-def _past_feeds(config: PlantFile, first: Piece, count: int, rng: np.random.Generator) -> Array:
+def _usual_feed(config: PlantFile, first: Piece) -> tuple[Array, Array]:
+    """The rates before the first reading, and their relative errors."""
     history = config.history
     usual, std = first.feed_t_per_d, first.feed_std_t_per_d
     if history.feed_t_per_d is not None:
@@ -59,11 +70,17 @@ def _past_feeds(config: PlantFile, first: Piece, count: int, rng: np.random.Gene
     if history.feed_t_per_d is not None or not usual.any():
         usual = usual if usual.any() else np.array([f.nominal_t_per_d for f in config.feeds])
         std = usual * [feed.error_relative for feed in config.feeds]
-    error = np.minimum(std / np.maximum(usual, 1e-12), 0.5)
-    log_load = rng.uniform(*np.log(history.load_factor), count)
-    log_errors = error[:, None] * rng.standard_normal((len(usual), count))
-    feeds: Array = usual[:, None] * np.exp(log_load + log_errors)
-    return feeds
+    return usual, np.minimum(std / np.maximum(usual, 1e-12), 0.5)
+
+
+def _ages_days(history: History, plant: Plant, usual_t_per_d: Array) -> Array:
+    """Evenly spaced logarithms, from no less than the time that it takes to reach the load."""
+    cod_kg_per_d = plant.supply(usual_t_per_d[:, None])[_DEGRADABLE].sum()
+    fed_m3 = sum(tank.liquid_volume_m3 for tank in plant.tanks if tank.feed_share)
+    ramp_days = 7 * history.load_factor[0] * cod_kg_per_d / fed_m3 / history.load_rise_per_week
+    youngest, oldest = history.age_days
+    bounds = max(youngest, min(ramp_days, oldest)), oldest
+    return np.geomspace(*bounds, 2 * _AGE_GROUPS + 1)[1::2]
 
 
 def _cluster(features: Array, count: int) -> Indices:

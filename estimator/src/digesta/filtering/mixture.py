@@ -1,12 +1,17 @@
 """A belief as a few weighted Gaussians, which are pruned and merged as evidence comes in."""
 
 from collections.abc import Sequence
+from math import exp, log
 from typing import NamedTuple
 
 import numpy as np
 
 from digesta.base.arrays import Array
+from digesta.base.compiling import ORDERED, compiled
 from digesta.filtering.gaussian import Gaussian, Spread
+
+PRUNE_NATS = 12.0
+MERGE_LOSS = 0.015
 
 
 class Hypothesis(NamedTuple):
@@ -16,10 +21,15 @@ class Hypothesis(NamedTuple):
     """Hypotheses with different labels are never merged."""
 
 
+def log_total(mixture: Sequence[Hypothesis]) -> float:
+    """The logarithm of the sum of the weights."""
+    best = max(hypothesis.log_weight for hypothesis in mixture)
+    return best + log(sum(exp(hypothesis.log_weight - best) for hypothesis in mixture))
+
+
 def weights_of(mixture: Sequence[Hypothesis]) -> Array:
-    log_weights = np.array([hypothesis.log_weight for hypothesis in mixture])
-    weights: Array = np.exp(log_weights - log_weights.max())
-    return weights / weights.sum()
+    total = log_total(mixture)
+    return np.array([exp(hypothesis.log_weight - total) for hypothesis in mixture])
 
 
 def moments(mixture: Sequence[Hypothesis]) -> Gaussian:
@@ -43,26 +53,35 @@ def mixed(weights: Array, means: Array, stds: Array) -> tuple[Array, Array]:
     return mean, np.sqrt(weights @ (stds**2 + (means - mean) ** 2))
 
 
-def simplify(
-    mixture: Sequence[Hypothesis], prune_nats: float, merge_distance: float
-) -> tuple[Hypothesis, ...]:
-    """Drop the unlikely, merge the closest pair if it is close, and put the likeliest first.
-
-    Two are close if no coordinate's means are further apart than `merge_distance` times the root
-    of their mean variance.
-    """
+def simplify(mixture: Sequence[Hypothesis]) -> tuple[Hypothesis, ...]:
+    """Drop the unlikely, merge one pair if little is lost by it, and put the likeliest first."""
     best = max(hypothesis.log_weight for hypothesis in mixture)
-    kept = [h._replace(log_weight=h.log_weight - best) for h in mixture]
-    kept = [hypothesis for hypothesis in kept if hypothesis.log_weight > -prune_nats]
-    labels = np.array([hypothesis.label for hypothesis in kept])
-    if len(set(labels)) < len(kept):
-        means = np.array([hypothesis.gaussian.mean for hypothesis in kept])
-        variances = np.array([hypothesis.gaussian.std for hypothesis in kept]) ** 2 + 1e-12
-        gaps = (2 * (means - means[:, None]) ** 2 / (variances + variances[:, None])).max(axis=2)
-        gaps[(labels != labels[:, None]) | np.tri(len(kept), dtype=bool)] = np.inf
-        first, second = divmod(int(gaps.argmin()), len(kept))
-        if gaps[first, second] < merge_distance**2:
-            pair = kept[first], kept.pop(second)
-            log_weight = float(np.logaddexp(pair[0].log_weight, pair[1].log_weight))
-            kept[first] = Hypothesis(log_weight, moments(pair), pair[0].label)
+    kept = [
+        Hypothesis(log_weight - best, gaussian, label)
+        for log_weight, gaussian, label in mixture
+        if log_weight - best > -PRUNE_NATS
+    ]
+    pairs = [(i, j) for j in range(len(kept)) for i in range(j) if kept[i].label == kept[j].label]
+    if pairs:
+        parts = [(h.gaussian.mean, h.gaussian.std) for h in kept]
+        weights = weights_of(kept).tolist()
+        loss, i, j = min(
+            (_merge_loss(weights[i], *parts[i], weights[j], *parts[j]), i, j) for i, j in pairs
+        )
+        if loss < MERGE_LOSS:
+            pair = kept[i], kept.pop(j)
+            kept[i] = Hypothesis(log_total(pair), moments(pair), pair[0].label)
     return tuple(sorted(kept, key=lambda hypothesis: -hypothesis.log_weight))
+
+
+@compiled(ORDERED)
+def _merge_loss(
+    weight_a: float, mean_a: Array, std_a: Array, weight_b: float, mean_b: Array, std_b: Array
+) -> float:
+    """Twice Runnalls' (2007) bound on the information lost, in the coordinate that loses most."""
+    share, worst = weight_a / (weight_a + weight_b), 0.0
+    for i in range(len(mean_a)):
+        a, b = std_a[i] ** 2 + 1e-12, std_b[i] ** 2 + 1e-12
+        merged = share * a + (1 - share) * (b + share * (mean_a[i] - mean_b[i]) ** 2)
+        worst = max(worst, weight_a * np.log(merged / a) + weight_b * np.log(merged / b))
+    return worst

@@ -21,8 +21,10 @@ def _describe(mistake: Mapping[str, Any], tables: Mapping[str, Any]) -> str:
     if mistake["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
         # The value stays unsaid, since it may be a password.
         return f"{key} is not a known key. Check its spelling and its table, or remove it."
-    if key == "version":
+    if key == "version" and isinstance(value, int):
         return f"version is {value!r}, but this digesta reads version 1. Upgrade digesta."
+    if mistake["type"] == "string_pattern_mismatch" and key.endswith("name"):
+        return f"{key} is {value!r:.80}. Use up to 64 letters, digits, and the signs _ . -"
     if isinstance(value, Mapping) or key.startswith("bus.broker"):
         return f"{key}: {message}." if key else f"{message}."
     return f"{key} is {value!r:.80}: {message.replace('Input should', 'it should')}."

@@ -19,7 +19,7 @@ from digesta.formats.mistakes import explain
 from digesta.formats.section import Name, Section
 from digesta.formats.substrates import SubstrateSettings, library_names, library_substrate
 from digesta.formats.tank_settings import TankSettings, build_tanks
-from digesta.plant import Plant, Substrate
+from digesta.plant import OUTPUT_NAMES, STATE_NAMES, Plant, Substrate
 
 MAX_FILE_BYTES = 1 << 20
 MAX_CHANNELS = 256
@@ -65,6 +65,8 @@ class PlantFile(Section):
             name, count = Counter(name.lower() for name in names).most_common(1)[0]
             if count > 1:
                 raise ValueError(f"{count} {kind} are named {name!r}; rename one")
+        for name in set(channels) & {"time", *STATE_NAMES} | set(feeds) & set(OUTPUT_NAMES):
+            raise ValueError(f"{name!r} is the name of a column of the results; choose another")
         build_tanks(self.tanks)
 
         substrates = [*self.substrates, *library_names()]

@@ -77,7 +77,7 @@ class Plant:
             raise InputError("The standard start state needs a feed above zero.")
         states, outflows = [], []  # type: list[Array], list[Array]
         for index, tank in enumerate(self.tanks):
-            inflow = self._inflow_per_m3(index, supply, outflows)
+            inflow = self.inflow_per_m3(index, supply, outflows)
             states.append(inoculum(tank, Inflow(inflow[0], named(inflow[1:]))))
             outflows.append(_stream(inflow[0] * tank.liquid_volume_m3, states[-1]))
         return np.array(states)
@@ -118,7 +118,7 @@ class Plant:
             outflows: list[Array] = []
             for index, tank in enumerate(self.tanks):
                 inputs[:_N_KINETICS] = kinetics[index]
-                inputs[_N_KINETICS:] = self._inflow_per_m3(index, supply, outflows)
+                inputs[_N_KINETICS:] = self.inflow_per_m3(index, supply, outflows)
                 ends, lost, _ = self.integrate(
                     states[index], inputs, self.constants[index], days / legs, rtol
                 )
@@ -137,7 +137,7 @@ class Plant:
             values[index] = kernels().outputs(np.ascontiguousarray(states[index]), constants)
         return values
 
-    def _inflow_per_m3(self, index: int, supply: Array, outflows: list[Array]) -> Array:
+    def inflow_per_m3(self, index: int, supply: Array, outflows: list[Array]) -> Array:
         tank = self.tanks[index]
         inflow = supply * (tank.feed_share / tank.liquid_volume_m3)
         for source, share in self._sources[index]:
