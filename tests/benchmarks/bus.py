@@ -1,4 +1,4 @@
-"""The node's speed through Mosquitto, with the `benchmark` plant at five-minute steps."""
+"""The node's speed through Mosquitto, with the estimator of the `benchmark` plant."""
 
 import argparse
 import asyncio
@@ -54,13 +54,13 @@ class Bench:
 
 
 @contextlib.asynccontextmanager
-async def bench_with(folder, plants, **settings):
+async def bench_with(folder, plants, step=STEP, **settings):
     """Gives the client, the node, and the command that started the node."""
     (folder / "plants").mkdir(parents=True)
     with Mosquitto(folder) as broker:
         bus = {"broker": broker.address, "clock": "stream", **settings}
         for name in plants:
-            tables = example_tables() | {"name": name, "step_minutes": STEP / 60, "bus": bus}
+            tables = example_tables() | {"name": name, "step_minutes": step / 60, "bus": bus}
             (folder / "plants" / f"{name}.toml").write_text(tomlkit.dumps(tables))
         flags = (
             "node",
@@ -84,9 +84,9 @@ def memory_mb(node):
     return round(sum(each.memory_info().rss for each in [parent, *parent.children()]) / 1e6)
 
 
-async def one_plant(folder, days):
-    data, figures = rows(round(days * DAY_STEPS) + 101, step=STEP), {}
-    async with bench_with(folder, ["one"]) as (bench, node, _):
+async def one_plant(folder, days, step=STEP):
+    data, figures = rows(round(days * 86_400 / step) + 101, step=step), {}
+    async with bench_with(folder, ["one"], step) as (bench, node, _):
         await bench.step(["one"], data[:1])
         figures["steps_per_s"] = (len(data) - 101) / await bench.step(["one"], data[1:-100])
         waits = []
@@ -105,6 +105,10 @@ async def one_plant(folder, days):
         await bench.send("one", [("lab", lab)])
         await bench.until(lambda: bench.newest["one"][1] == 1)
         return figures | {"rewind_s": time.perf_counter() - started, "memory_mb": memory_mb(node)}
+
+
+async def one_plant_hourly(folder, days):
+    return await one_plant(folder, days, step=3600)
 
 
 async def backlog(folder, count):
@@ -152,6 +156,7 @@ def main():
     parser.add_argument("--plants", type=int, default=100)
     options = parser.parse_args()
     for part, size in (
+        (one_plant_hourly, options.days),
         (one_plant, options.days),
         (backlog, options.backlog),
         (fleet, options.plants),

@@ -25,8 +25,7 @@ def load(data, life, rng):
     for place in rng.sample(range(len(messages)), 6):
         messages.insert(place + rng.randrange(20), messages.pop(place))
         messages.insert(place + rng.randrange(20), messages[place])
-    lab = {"id": life, "t": part[0]["t"] - (life > 0) * 40 * 3600, "values": {"fos": 2500 + life}}
-    messages.insert(len(messages) // 2, ("lab", lab))
+    lab = {"id": life, "t": part[0]["t"] - (life > 0) * 55 * 3600, "values": {"fos": 2500 + life}}
     return messages, lab
 
 
@@ -48,11 +47,13 @@ def campaign(folder, kills):
                 children = psutil.Process(node.process.pid).children()
                 messages, lab = load(data, life, rng)
                 labs.append(lab)
-                revisions = len(watcher.out["revision"])
-                watcher.send(*messages)
+                watcher.send(*messages[:80])
                 if life % 2:
-                    wait_for(lambda: len(watcher.out["revision"]) > revisions)  # noqa: B023
+                    watcher.wait_for_step(data[life * STEPS_PER_LIFE + 20]["t"])
+                    watcher.send(("lab", lab), *messages[80:])
+                    wait_for(lambda: lab["t"] in (m["t"] for m in watcher.out["revision"]))  # noqa: B023
                 else:
+                    watcher.send(("lab", lab), *messages[80:])
                     time.sleep(rng.uniform(0, 0.3))
                 node.stop(signal.SIGKILL)
             killed = time.monotonic()

@@ -63,7 +63,11 @@ class Inflow:
         t_ms = clock.now_ms() - self._bus.grace_seconds * 1000
         if self._clock_is_sound():  # Checked after it is read: a wrong tick cannot be undone.
             tick = encode({"t": t_ms / 1000, "id": self._ticket.id}, self._bus.encoding)
-            self._connection.publish(self._tick_topic, tick)
+            self._connection.publish(self._tick_topic, tick).add_done_callback(self._on_sent)
+
+    def _on_sent(self, taken: "asyncio.Future[bool]") -> None:
+        if not (taken.result() or self._connection.lost.done()):
+            self._log.warning("the broker refuses ticks, so no step closes", topic=self._tick_topic)
 
     def _clock_is_sound(self) -> bool:
         if self._bus.clock == "stream" or self._guard.check(self._writer.progress.watermark_ms):

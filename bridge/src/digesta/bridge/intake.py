@@ -131,11 +131,11 @@ class Intake:
             watermark.begin_stream(self._store, progress, tick.start)
         else:
             ticket.returned += 1
-            if self._is_stream and tick.t_ms < progress.watermark_ms and not message.redelivered:
+            if tick.t_ms < progress.watermark_ms and not message.redelivered:
                 self._log.warning(
-                    "a tick is behind the stream and does nothing; to start over give --reset",
+                    "a tick is behind the last step and does nothing; --reset starts over",
                     tick=rfc3339(tick.t_ms),
-                    stream=rfc3339(progress.watermark_ms),
+                    last_step=rfc3339(progress.watermark_ms),
                 )
             watermark.close_steps(self._store, progress, tick.t_ms)
         if (progress.run, progress.watermark_ms) != before:

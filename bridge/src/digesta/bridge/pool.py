@@ -32,8 +32,8 @@ class _Worker:
 
     async def start(self) -> None:
         """No deadline here: the first start on a small gateway compiles for minutes."""
-        if self._executor is None:
-            self._executor = spawn_pool(1)
+        if self.pid is None:
+            self._executor = self._executor or spawn_pool(1)
             self.pid = await self.call(os.getpid)
             await self.call(_warm_up)
 

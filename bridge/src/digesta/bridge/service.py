@@ -102,7 +102,7 @@ class PlantService:
         """The status is repeated, because a broker that crashes keeps a stale `online`."""
         layout = encode(self._layout, self._config.bus.encoding)
         connection.publish(self._topic("layout"), layout, retain=True)
-        if self._config.bus.clock == "wall":
+        if self._config.bus.clock == "wall" and self.writer.ledger is not None:
             self._guard.check(self.writer.progress.watermark_ms)
         told, due = None, 0.0
         while True:
