@@ -39,7 +39,8 @@ def test_a_log_and_a_store_give_the_nodes_numbers_bit_for_bit(tmp_path):
     assert [row[86] for row in table] == list("33300333")
 
     stored = ("replay", "--config", config, tmp_path / "store")
-    assert digesta(*stored).stdout == out.read_text()
+    afresh = digesta(*stored)
+    assert afresh.stdout == out.read_text(), afresh.stderr
     exported = list(csv.reader(io.StringIO(digesta(*stored, "--history").stdout)))
     assert [row[:87] for row in exported[1:]] == [row[:87] for row in table]
     refusal = digesta(*stored, "--out", tmp_path / "store" / "benchmark.sqlite")

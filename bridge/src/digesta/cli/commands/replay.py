@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from digesta.base.errors import InputError
+from digesta.cli.estimator_options import Estimators, Weights
 from digesta.cli.log_options import DateFormat, Decimal, Encoding, Zone, chosen_logs
 from digesta.cli.options import Config, Example, chosen_plant
 
@@ -34,6 +35,8 @@ def replay(
     smooth: Annotated[
         bool, typer.Option("--smooth", help="Let each estimate use the later readings too.")
     ] = False,
+    estimators: Estimators = None,
+    weights: Weights = None,
     zone: Zone = None,
     encoding: Encoding = None,
     decimal: Decimal = None,
@@ -43,9 +46,9 @@ def replay(
     from digesta.base.writing import result_file
     from digesta.bridge import offline
     from digesta.cli.console import progress
-    from digesta.estimator import Estimator
     from digesta.estimator.tables import write_estimates
     from digesta.estimator.tally import Tally
+    from digesta.neural.choice import choices
 
     plant, tally = chosen_plant(config, example), Tally()
     stores = [path for path in logs if offline.is_store(path)]
@@ -53,10 +56,13 @@ def replay(
         raise InputError("Give either logs or one node's store. --history is for a store.")
     if smooth and history:
         raise InputError("--history exports what the node estimated. Leave out --smooth.")
+    (label, build), *others = choices(plant, estimators or (), weights).items()
+    if others and (stores or smooth):
+        raise InputError("A store and --smooth are for the UKF. Leave out --estimator.")
     if out is not None and out.suffix.lower() in (".xlsx", ".xls"):
         raise InputError(f"{out}: estimates are written as CSV. End the name in .csv or .csv.gz.")
-    with result_file(out, inputs=[*logs, config, *_files_of(stores)]) as text:
-        estimator = Estimator(plant)
+    with result_file(out, inputs=[*logs, config, weights, *_files_of(stores)]) as text:
+        estimator = build(plant)
         if stores and smooth:
             estimates: Iterable[Estimate] = offline.smoothed(plant, stores[0], _smoothing)
         elif stores:
@@ -69,21 +75,28 @@ def replay(
             estimates = _estimated(estimator, log, smooth)
         estimates = tally.counting(estimates)
         if report is not None:
-            estimates = _reported(estimates, estimator, report)
+            beside = {name: _estimated(other(plant), log, False) for name, other in others}
+            estimates = _reported(estimates, estimator, report, label, beside)
         write_estimates(text, estimator.layout, estimates, [s.name for s in plant.sensors])
     typer.echo("\n".join(tally.lines()), err=True)
 
 
 def _reported(
-    estimates: Iterable["Estimate"], estimator: "Estimator", folder: Path
+    estimates: Iterable["Estimate"],
+    estimator: "Estimator",
+    folder: Path,
+    label: str,
+    beside: dict[str, Iterable["Estimate"]],
 ) -> Iterable["Estimate"]:
     from digesta.twin.report import write_report
     from digesta.twin.results import results_folder
-    from digesta.twin.track import Recorder
+    from digesta.twin.track import Recorder, track_of
 
     folder, recorder = results_folder(folder, "--report"), Recorder(estimator.layout)
     yield from recorder.passing(estimates)
-    write_report(folder, estimator.config, [recorder.track()], title="Replay")
+    first = recorder.track(label) if beside else recorder.track()
+    others = (track_of(estimator.layout, run, name) for name, run in beside.items())
+    write_report(folder, estimator.config, [first, *others], title="Replay")
 
 
 def _files_of(stores: list[Path]) -> list[Path]:

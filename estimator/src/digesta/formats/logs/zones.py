@@ -56,4 +56,5 @@ def _offsets_ms(wall_ms: Array, zone: str, fold: int) -> Array:
     walls = (EPOCH + timedelta(milliseconds=quarter * _CHANGE_MS) for quarter in quarters.tolist())
     offsets = (rules.utcoffset(wall.replace(tzinfo=None, fold=fold)) for wall in walls)
     seconds = np.array([offset.total_seconds() if offset else 0 for offset in offsets])
-    return 1000 * np.append(seconds, np.nan).take(codes)  # A missing time has the code -1.
+    by_code: Array = 1000 * np.append(seconds, np.nan)  # A missing time has the code -1.
+    return by_code.take(codes)
