@@ -1,7 +1,7 @@
 """Forecast bands and feed advice against simulated plants whose kinetics the filter does not know.
 
 python -m tests.benchmarks.forecasts benchmark --runs 100
-python -m tests.benchmarks.forecasts drifting --runs 200
+python -m tests.benchmarks.forecasts drifting --runs 150
 python -m tests.benchmarks.forecasts rough --runs 40
 """
 

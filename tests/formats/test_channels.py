@@ -2,7 +2,7 @@ import pytest
 
 from digesta.base.errors import InputError
 from digesta.formats.channel_links import nominal_analysis
-from tests.estimator.channels.plants import EXACT, FOS, GAS, MAIZE, PH, plant
+from tests.estimator.channels.plants import EXACT, FOS, GAS, MAIZE, PH, TANK, plant
 
 STORE = {"name": "level", "measures": "gas_store", "std": 5, "consumers": ["gas"]}
 SOLIDS = {"name": "solids", "measures": "substrate_ts", "std": 1, "feed": "maize"}
@@ -61,6 +61,11 @@ def test_a_substrates_usual_solids_come_from_its_analysis():
 def test_a_mistake_in_a_sensor_is_named(sensors, message):
     with pytest.raises(InputError, match=message):
         plant(*sensors)
+
+
+def test_a_gas_meter_of_a_plant_with_two_tanks_must_say_which_it_serves():
+    with pytest.raises(InputError, match=r"sensors\[gas\].tanks is missing; name those of a, b"):
+        plant(GAS, PH, tanks=[TANK, TANK | {"name": "b"}])
 
 
 def test_mistakes_about_feeds_are_named():

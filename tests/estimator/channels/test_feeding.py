@@ -50,6 +50,12 @@ def test_400_kg_in_five_minutes_is_115_tonnes_a_day_and_then_nothing():
     )
 
 
+def test_a_run_starts_on_the_first_daily_rate_but_not_on_a_running_pump():
+    cases = [("t/d", 9), ("t/d", 115.2), ("m3/h", 1), ("m3/h", 0)]
+    first = [rates(cut(slurry_plant(unit=unit), series("slurry", [v])))[0] for unit, v in cases]
+    assert first == [9, 15, 15, 15]
+
+
 def test_a_dose_adds_to_a_rate_that_is_reported_too():
     inputs = [Reading(0, "slurry", 12), Dose(HOUR, "slurry", 1.0, HOUR)]
     assert fed_t(cut(slurry_plant(), inputs, 12 * HOUR)) == pytest.approx(7)
@@ -76,7 +82,7 @@ def test_a_rate_holds_from_its_time_until_the_next(step_minutes):
 def test_volumes_become_tonnes_by_the_substrates_density(unit, value, t_per_d):
     oil = {"influent": {"X_S_li": 2000}, "density_kg_m3": 900}
     config = plant(feeds=[SLURRY | {"substrate": "oil", "unit": unit}], substrates={"oil": oil})
-    assert rates(cut(config, series("slurry", [value]), HOUR)) == pytest.approx([t_per_d] * 2)
+    assert rates(cut(config, series("slurry", [value]), HOUR))[1] == pytest.approx(t_per_d)
 
 
 @pytest.mark.parametrize(("when_stale", "rate"), [("recent_mean", 6), ("none", 0), ("nominal", 15)])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from digesta.base.arrays import Array, Indices
+from digesta.base.arrays import Array, Indices, Mask
 from digesta.estimator.belief import Belief
 from digesta.estimator.channels.conditions import measured_temperatures_c
 from digesta.estimator.estimator import Estimator
@@ -30,9 +30,8 @@ class Day(NamedTuple):
     ratio: Array
     """(tanks, members): the FOS/TAC that the plant's limit is on."""
 
-    def passes(self, limit: float) -> Array:
-        passed: Array = ~(self.ratio <= limit).all(axis=0)
-        return passed
+    def passes(self, limit: float) -> Mask:
+        return np.asarray(~(self.ratio <= limit).all(axis=0))
 
 
 class Futures:

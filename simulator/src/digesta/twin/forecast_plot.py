@@ -29,11 +29,11 @@ def plot_forecast(
         feed.stairs(most, edges, baseline=None, color=GREEN, linewidth=2, label=label)
     feed.legend(loc="lower right")
 
-    lines = [(gas, "q_gas", 0, None)]
+    lines = [(gas, "q_gas", 0, "")]
     for index, tank in enumerate(config.tanks):
         prefix = f"{tank.name}." if index else ""
         lines += [
-            (ph, prefix + "ph", index, None),
+            (ph, prefix + "ph", index, ""),
             (ratio, prefix + advice["ratio"], index, tank.name),
         ]
     for axes, name, index, tank_name in lines:

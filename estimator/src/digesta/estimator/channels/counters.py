@@ -34,14 +34,14 @@ class Counter:
             elif len(counts) == 2 and reading.value == counts[1][1]:
                 step.drop([reading], "counter_reset")
             # A count that is back in line with the one before the break ends a dropout.
-            elif rise := next(filter(None, (self._rise(*c, reading) for c in counts)), None):
+            elif rise := next(filter(None, (self._rise(reading, *c) for c in counts)), None):
                 step.memory[self._key] = [now]
                 yield rise
             else:
                 step.memory[self._key] = [*counts[:1], now]
                 step.drop([reading] if counts else [], "counter_reset")
 
-    def _rise(self, since_ms: int, count: float, reading: Reading) -> Rise | None:
+    def _rise(self, reading: Reading, since_ms: int, count: float) -> Rise | None:
         amount = reading.value - count
         # An exact zero is far more often a dropout than a wrap.
         if self._modulus and amount < -self._modulus / 2 and reading.value:

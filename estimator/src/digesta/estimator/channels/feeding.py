@@ -21,6 +21,8 @@ GUESS_ERROR = 0.5
 RECENT_DAYS = 14.0
 """The recent mean forgets over this time, so it is as old as a mean over 28 days."""
 LONGEST_DOSE_MS = 31 * MS_PER_DAY
+_STROKE_FACTOR = 4
+"""A rate of this many times the whole nominal feed is a running feeder's, and not a day's."""
 _PUMP_FACTOR = 100
 """While it runs, a pump may be this much faster than any day's feed."""
 
@@ -115,6 +117,7 @@ class Feeder:
         low, high = feed.range or (0.0, high)
         self._bounds = Bounds(max(low, 0.0), high, feed.range is not None, zero_is_true=True)
         self._counter = Counter(feed.name, feed.modulus, highest)
+        self._stroke_t_per_d = _STROKE_FACTOR * sum(f.nominal_t_per_d for f in config.feeds)
         self._stale_ms = round(feed.stale_after_hours * MS_PER_HOUR)
         self._kept = exp(-config.step_ms / MS_PER_DAY / RECENT_DAYS)
         self._key, self._recent_key, self._dosed_key, self._day_key, self._guessed_key = (
@@ -211,10 +214,11 @@ class Feeder:
         return self.feed.nominal_t_per_d if self.feed.when_stale == "nominal" else 0.0
 
     def _usual(self, step: Step, rate: float | None, pending: list[Flow]) -> Supply:
-        """The feed that a run's prior is warmed up on. One dose or count says nothing of it."""
+        """The feed to warm a run's prior up on. A dose, count or pump stroke says nothing."""
+        is_daily = self.feed.unit.endswith("/d") and self._dosed_key not in step.memory
         if self.feed.reports == "daily_total" and pending:
             rate = pending[-1][2]
-        elif self.feed.reports != "rate" or self._dosed_key in step.memory:
+        elif not is_daily or (rate or 0) > self._stroke_t_per_d:
             rate = None
         flows = [(step.start_ms, step.end_ms, self.feed.nominal_t_per_d if rate is None else rate)]
         return Supply(flows, (), GUESS_ERROR if rate is None else self.feed.error_relative)

@@ -66,7 +66,7 @@ class Meter:
         if self._is_engine:
             step.drop((item for item in readings if item.value <= self.sensor.std), "engine_off")
             readings = [item for item in readings if item.value > self.sensor.std]
-        return [self._merged(group) for group in step.by_slot(readings)]
+        return list(map(self._merged, step.by_slot(readings)))
 
     def _merged(self, group: list[Reading]) -> Observation:
         """Replicates share their sample, so together they are no surer than the best of them."""
@@ -109,7 +109,7 @@ class OnChange(Meter):
             value = changes[-1][1]
             return [] if value is None else [Observation(self.index, step.end_ms, value)]
 
-        sums: dict[int, tuple[float, int]] = {}
+        sums: dict[int, tuple[float, float]] = {}
         for (t_ms, value), (next_ms, _) in zip(changes, [*changes[1:], (inf, 0)], strict=True):
             if value is None or (self._is_engine and value <= self.sensor.std):
                 continue
