@@ -15,7 +15,7 @@ from digesta.twin.experiment import Experiment, Run
 
 PLANT_DAYS_PER_SECOND = 1.0
 LONGEST_SECONDS = 24.0
-OVERFEEDING = 2.0
+OVERFEEDING = 2.5
 
 
 def demo_plant() -> PlantFile:

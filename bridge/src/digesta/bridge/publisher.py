@@ -16,7 +16,7 @@ from digesta.bridge.client import Connection, Session, keep_connected, until_fir
 from digesta.bridge.messages import Rejected, decode, encode, topic
 from digesta.bridge.outputs import Fields, estimate_from, seconds
 from digesta.estimator.estimate import Estimate, Innovation
-from digesta.estimator.readings import Reading
+from digesta.estimator.readings import Dose, Reading
 from digesta.formats.plant_file import PlantFile
 from digesta.simulator.truth import Moment
 
@@ -109,6 +109,7 @@ class Publisher:
         t = seconds(moment.batch.t_ms)
         truth = {"run": self._run, "t": t, "states": moment.states.ravel().tolist()}
         return [
+            *(("in/feed", _dose(item)) for item in moment.batch.inputs if isinstance(item, Dose)),
             *(("in/readings", {"t": seconds(ms), "values": v}) for ms, v in by_time.items()),
             ("sim/truth", truth),
             *([("in/tick", {"t": t})] if is_stream else []),
@@ -168,6 +169,17 @@ class Publisher:
 
 def _readings(moment: Moment) -> Iterator[Reading]:
     return (item for item in moment.batch.inputs if isinstance(item, Reading))
+
+
+def _dose(dose: Dose) -> Fields:
+    times = {"t": seconds(dose.t_ms), "t_end": seconds(dose.end_ms)}
+    mass_kg = 1000 * dose.mass_t
+    return {
+        "id": str(dose.t_ms) + dose.channel,
+        "substrate": dose.channel,
+        "mass_kg": mass_kg,
+        **times,
+    }
 
 
 def _innovations(moment: Moment, channels: dict[str, Any]) -> Iterator[Innovation]:

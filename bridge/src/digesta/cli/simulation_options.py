@@ -41,6 +41,21 @@ Processes = Annotated[
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler instead.")
 ]
+Filter = Annotated[
+    str,
+    typer.Option(
+        "--filter",
+        help="reuse, classic, redraw, augmented, simplex, constrained or constrained-nlp.",
+    ),
+]
+Coordinates = Annotated[str, typer.Option(help="log, or raw for the states themselves.")]
+GammaOverride = Annotated[
+    float | None, typer.Option(help="Put the sigma points at this many σ, with unchanged weights.")
+]
+Workers = Annotated[
+    int,
+    typer.Option(help="Processes that share one cloud. The results are the same for any number."),
+]
 
 
 def events(load_changes: list[str] | None, faults: list[str] | None) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """The true plant, step by step, and what its instruments report."""
 
-import math
 from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
@@ -9,19 +8,15 @@ import numpy as np
 
 from digesta.base.arrays import Array
 from digesta.base.errors import NumericalError
-from digesta.estimator.readings import MS_PER_DAY, Batch, Reading, step_end_ms
-from digesta.estimator.sensors import sensor_matrix
-from digesta.formats.channels import Sensor
+from digesta.estimator.readings import MS_PER_DAY, Batch, Dose, Reading, step_end_ms
 from digesta.formats.plant_file import PlantFile
-from digesta.plant import KINETIC, KINETIC_NAMES, Advance
+from digesta.plant import GAS_FLOWS, KINETIC, KINETIC_NAMES
 from digesta.simulator.faults import INHIBITED, Fault
+from digesta.simulator.instruments import Feeder, Gauge, IdealSensors
 from digesta.simulator.scenario import Scenario
-from digesta.simulator.sensor import PhysicalSensor, SensorTraits
 
 START_MS = 1_767_225_600_000
 """2026-01-01T00:00:00Z"""
-LAB_INTERVAL_MINUTES = 7 * 24 * 60
-"""Of a laboratory channel whose plant file states none."""
 
 
 class Moment(NamedTuple):
@@ -45,11 +40,17 @@ def simulate(config: PlantFile, scenario: Scenario, start_ms: int = START_MS) ->
 
 
 def _moments(config: PlantFile, scenario: Scenario, start_ms: int) -> Iterator[Moment]:
-    kinetics_rng, feed_rng, *channel_rngs = np.random.default_rng(scenario.seed).spawn(
+    # Each channel has a random stream of its own, so that a fault in one changes no other.
+    kinetics_rng, feed_rng, *rngs = np.random.default_rng(scenario.seed).spawn(
         2 + len(config.channels)
     )
-    plant, matrix = config.plant(), sensor_matrix(config)
-    instruments = Instruments(config, scenario, channel_rngs)
+    gauges = [Gauge(sensor, config.step_ms, scenario, rngs.pop(0)) for sensor in config.sensors]
+    feeders = {
+        index: Feeder(config, feed, scenario, rngs.pop(0))
+        for index, feed in enumerate(config.feeds)
+        if feed.name in config.channels
+    }
+    plant, ideal, step_days = config.plant(), IdealSensors(config), config.step_ms / MS_PER_DAY
     kinetics = kinetics_rng.lognormal(0, scenario.kinetic_mismatch, (len(KINETIC_NAMES), 1))
     nominal = np.array([[feed.nominal_t_per_d] for feed in config.feeds])
 
@@ -57,25 +58,27 @@ def _moments(config: PlantFile, scenario: Scenario, start_ms: int) -> Iterator[M
         noise = feed_rng.normal(1, scenario.substrate_noise_relative, planned.shape)
         return np.maximum(planned * noise, 0)
 
-    warm_up = plant.advance(plant.start_state(nominal), nominal, scenario.warmup_days, kinetics)
-    states, fed = _checked(warm_up, "during the warm-up"), dosed(nominal)
+    moved = plant.advance(plant.start_state(nominal), nominal, scenario.warmup_days, kinetics)
+    fed = dosed(nominal)
     for step in count():
         t_ms, day = start_ms + step * config.step_ms, step * config.step_ms / MS_PER_DAY
-        faults, coming = scenario.faults_on(day), dosed(nominal * scenario.load_on(day))
-        outputs = plant.outputs(states)[..., 0]
-        ideal = matrix @ np.concatenate([outputs.ravel(), fed[:, 0]])
-        readings = instruments.read(t_ms, ideal, coming[:, 0], faults, day)
-        yield Moment(states[..., 0], outputs, fed[:, 0], ideal, Batch(t_ms, readings))
+        if moved.failed.any():
+            raise NumericalError(f"The simulated plant could not be integrated up to day {day:g}.")
+        coming = dosed(nominal * scenario.load_on(day))
+        rates, strength = _impaired(config, kinetics, scenario.faults_on(day))
+        outputs = plant.outputs(moved.states)[..., 0]
+        step_means = outputs.copy()
+        if step:
+            step_means[:, : len(GAS_FLOWS)] = moved.gas_m3[..., 0] / step_days
+        now, means = (ideal.read(v, fed[:, 0], strength[:, 0]) for v in (outputs, step_means))
 
-        rates, strength = _impaired(config, kinetics, faults)
-        moved = plant.advance(states, coming, config.step_ms / MS_PER_DAY, rates, strength)
-        states, fed = _checked(moved, f"on day {day:.2f}"), coming
-
-
-def _checked(advance: Advance, when: str) -> Array:
-    if advance.failed.any():
-        raise NumericalError(f"The simulated plant could not be integrated {when}.")
-    return advance.states
+        inputs: list[Reading | Dose] = []
+        for gauge, value, mean in zip(gauges, now.tolist(), means.tolist(), strict=True):
+            inputs += gauge.read(t_ms, day, value, mean)
+        for index, feeder in feeders.items():
+            inputs += feeder.read(t_ms, day, float(coming[index, 0]))
+        yield Moment(moved.states[..., 0], outputs, fed[:, 0], now, Batch(t_ms, tuple(inputs)))
+        moved, fed = plant.advance(moved.states, coming, step_days, rates, strength), coming
 
 
 def _impaired(config: PlantFile, kinetics: Array, faults: Sequence[Fault]) -> tuple[Array, Array]:
@@ -87,57 +90,3 @@ def _impaired(config: PlantFile, kinetics: Array, faults: Sequence[Fault]) -> tu
         elif fault.kind == "weaker":
             strength[[fault.target in (None, feed.name) for feed in config.feeds]] *= 1 - fault.size
     return kinetics, strength
-
-
-class Instruments:
-    """A sensor for each channel, each with its own random stream, so a fault changes no other."""
-
-    def __init__(
-        self, config: PlantFile, scenario: Scenario, rngs: Sequence[np.random.Generator]
-    ) -> None:
-        reported = {i: feed for i, feed in enumerate(config.feeds) if feed.name in config.channels}
-        traits = {sensor.name: _traits(sensor, scenario) for sensor in config.sensors} | {
-            feed.name: SensorTraits(noise_relative=feed.error_relative, value_range=(0, math.inf))
-            for feed in reported.values()
-        }
-        self._reported = list(reported)
-        self._sensors = dict(zip(traits, map(PhysicalSensor, traits.values(), rngs), strict=True))
-        self._last: dict[str, float] = {}
-
-    def read(
-        self, t_ms: int, ideal: Array, coming_t_per_d: Array, faults: Sequence[Fault], day: float
-    ) -> tuple[Reading, ...]:
-        """A reported feed tells of the coming step, and a dose sensor of the last."""
-        truths, readings = [*ideal.tolist(), *coming_t_per_d[self._reported].tolist()], []
-        for (name, sensor), truth in zip(self._sensors.items(), truths, strict=True):
-            own = [fault for fault in faults if fault.target == name]
-            for sample in sensor.read(t_ms, truth):
-                self._last[name] = _spoiled(sample.value, self._last.get(name), own, day)
-                if all(fault.kind != "silent" for fault in own):
-                    readings.append(Reading(sample.t_ms, name, self._last[name]))
-        return tuple(readings)
-
-
-def _traits(sensor: Sensor, scenario: Scenario) -> SensorTraits:
-    is_ph, is_lab = sensor.measures == "ph", sensor.kind == "lab"
-    interval_minutes = sensor.interval_minutes or (LAB_INTERVAL_MINUTES if is_lab else 0)
-    lags = not is_lab and sensor.feed is None
-    return SensorTraits(
-        noise=sensor.std,
-        noise_relative=sensor.std_relative,
-        drift_per_day=scenario.ph_drift_per_day if is_ph and not is_lab else 0.0,
-        response_ms=(60_000 if is_ph else 30_000) if lags else 0,
-        interval_ms=round(interval_minutes * 60_000),
-        value_range=(0.0, 14.0 if is_ph else math.inf),
-    )
-
-
-def _spoiled(value: float, last: float | None, faults: Sequence[Fault], day: float) -> float:
-    for fault in faults:
-        if fault.kind == "frozen" and last is not None:
-            return last
-        if fault.kind == "bias":
-            value += fault.size
-        elif fault.kind == "drift":
-            value += fault.size * (day - fault.start_day)
-    return value

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -47,7 +48,8 @@ class Filter:
     build: Callable[[PlantFile], Estimator] = Estimator
 
     def __call__(self, batches: list[Batch]) -> Guess:
-        return guess_of(estimate for _, estimate in self.build(self.config).run(batches))
+        with closing(self.build(self.config)) as estimator:
+            return guess_of(estimate for _, estimate in estimator.run(batches))
 
 
 @dataclass(frozen=True)

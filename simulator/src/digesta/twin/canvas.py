@@ -53,7 +53,7 @@ def panels(
     columns: int,
     height_in: float = 2.3,
     left_in: float = 0.85,
-    gap_in: float = 0.7,
+    gap_in: float = 0.8,
     rows: int = 1,
 ) -> tuple[Figure, list[Axes]]:
     """Margins are fixed in inches, because an automatic layout draws everything twice."""
@@ -67,7 +67,7 @@ def panels(
         right=1 - 0.25 / WIDTH_IN,
         top=1 - 0.85 / total_in,
         bottom=0.55 / total_in,
-        wspace=0.085 * columns,
+        wspace=0.105 * columns,
         hspace=gap_in / height_in,
     )
     return figure, [figure.add_subplot(grid[index]) for index in range(count)]

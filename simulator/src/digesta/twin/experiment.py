@@ -1,13 +1,14 @@
 """The twin experiment: a simulated plant, and estimators that see only its noisy readings."""
 
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from itertools import islice
 from typing import Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from digesta.estimator import Batch, Estimator
+from digesta.estimator import Batch, Belief, Estimator
 from digesta.formats.plant_file import PlantFile
 from digesta.simulator.scenario import Scenario
 from digesta.simulator.truth import Moment, simulate
@@ -76,11 +77,17 @@ def run_twin(
     plant = experiment.plant(config)
     moments = list(experiment.moments(plant))
     batches, true_start = [moment.batch for moment in moments], moments[0].states
-    tracks, starts = [], []
+
+    def start_of(estimator: Estimator) -> Belief:
+        rng = np.random.default_rng(experiment.seed)
+        return estimator.belief_around(true_start, experiment.initial_perturbation_relative, rng)
+
+    tracks = []
     for label, build in builds.items():
-        estimator, rng = build(plant), np.random.default_rng(experiment.seed)
-        belief = estimator.belief_around(true_start, experiment.initial_perturbation_relative, rng)
-        starts.append(estimator.step(belief, Batch(batches[0].t_ms))[1].mean[: true_start.size])
-        estimates = (estimate for _, estimate in estimator.run(progress(batches), belief))
-        tracks.append(track_of(estimator.layout, estimates, label))
-    return Run(plant, tracks, Truth.of(plant, moments, starts[0].reshape(true_start.shape)))
+        with closing(build(plant)) as estimator:
+            run = estimator.run(progress(batches), start_of(estimator))
+            tracks.append(track_of(estimator.layout, (estimate for _, estimate in run), label))
+    plain = Estimator(plant)
+    _, unread = plain.step(start_of(plain), Batch(batches[0].t_ms))
+    start = unread.mean[: true_start.size].reshape(true_start.shape)
+    return Run(plant, tracks, Truth.of(plant, moments, start))

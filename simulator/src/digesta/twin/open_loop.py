@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from digesta.base.arrays import Array
-from digesta.estimator.readings import MS_PER_DAY, Batch, Reading
+from digesta.estimator.readings import MS_PER_DAY, Batch, Dose
 from digesta.formats.plant_file import PlantFile
 
 WARMUP_DAYS = 30
@@ -30,8 +30,15 @@ def open_loop(
 
 
 def _held_feeds(config: PlantFile, batches: Sequence[Batch]) -> Iterator[Array]:
+    """Rates hold, and a simulated dose lasts for its step."""
     held = {feed.name: feed.nominal_t_per_d for feed in config.feeds}
+    t_per_unit = {
+        f.name: f.tonnes_per_unit(config.substrate(f).density_kg_m3) for f in config.feeds
+    }
     for batch in batches:
-        readings = (item for item in batch.inputs if isinstance(item, Reading))
-        held |= {r.channel: r.value for r in readings if r.channel in held and r.value >= 0}
+        for item in batch.inputs:
+            if isinstance(item, Dose):
+                held[item.channel] = max(item.mass_t, 0) * MS_PER_DAY / (item.end_ms - item.t_ms)
+            elif item.channel in held:
+                held[item.channel] = max(item.value, 0) * t_per_unit[item.channel]
         yield np.array(list(held.values()))[:, None]

@@ -34,14 +34,14 @@ MOST_SENSORS = 24
 
 def overview(scene: Scene) -> Figure:
     """What the plant reports, above what is inferred from it."""
-    figure, (feed, gas, ph, acetate, propionate, ratio) = panels(6, 3, 2.35, 1.25, 0.8)
+    figure, (feed, gas, ph, acetate, propionate, ratio) = panels(6, 3, 2.35, 1.1, 0.8)
     for axes, text in ((feed, "MEASURED"), (acetate, "INFERRED")):
-        axes.text(-0.34, 0.5, text, transform=axes.transAxes, rotation=90, va="center", size=11,
+        axes.text(-0.3, 0.5, text, transform=axes.transAxes, rotation=90, va="center", size=11,
                   color=GREY, weight="bold")  # fmt: skip
 
     feeds = [one.name for one in scene.config.feeds]
     total = np.sum([scene.first.mean[name] for name in feeds], axis=0)
-    scene.line(feed, total, color=colour_of(0), linewidth=1, label=scene.first.label)
+    scene.line(feed, total, color=colour_of(0), linewidth=1)
     scene.frame(feed, "Feed", "t/d")
     feed.set_ylim(0, 1.12 * total.max() + 1e-9)
     for axes, output, title in ((gas, "q_gas", "Biogas"), (ph, "ph", "pH")):
@@ -54,12 +54,11 @@ def overview(scene: Scene) -> Figure:
     titrated = " (titrated)" if limits.ratio == "fos_tac_titrated" else ""
     scene.quantity(ratio, limits.ratio, f"FOS/TAC{titrated}", "")
     ratio.axhline(limits.fos_tac, color=RED, linewidth=1.1, dashes=(5, 3), label="plant's limit")
-    ratio.set_ylim(0, 1.04 * ratio.get_ylim()[1])
     for axes, name in ((acetate, "S_ac"), (propionate, "S_pro"), (ratio, limits.ratio)):
-        axes.set_ylim(0, axes.get_ylim()[1])
         if scene.truth:
             style = {"color": GREY, "linewidth": 1.2, "dashes": (1.2, 1.6)}
             scene.line(axes, scene.truth.open_loop[name], label="model without sensors", **style)
+        axes.set_ylim(0, 1.03 * axes.get_ylim()[1])
     return with_legend(figure)
 
 
@@ -101,7 +100,7 @@ def observations(scene: Scene) -> Figure:
 
 def _observation(scene: Scene, axes: Axes, sensor: Sensor) -> None:
     scene.dots(axes, *scene.first.channels[sensor.name][:2])
-    if scene.truth:
+    if scene.truth and not sensor.is_total:
         scene.true_line(axes, scene.truth.ideal[sensor.name])
     for index, track in enumerate(scene.tracks):
         if channel := track.channels.get(sensor.name):
@@ -109,7 +108,7 @@ def _observation(scene: Scene, axes: Axes, sensor: Sensor) -> None:
             marker = "_" if sensor.kind == "lab" else ""
             points = scene.xy(channel.t_ms, channel.predicted)
             axes.plot(*points, marker, color=colour_of(index), linewidth=1.1, label=label, zorder=3)
-    scene.frame(axes, sensor.name, sensor.unit or OUTPUT_UNITS.get(sensor.measures, "t/d"))
+    scene.frame(axes, sensor.name, sensor.unit)
 
 
 def production_estimate(scene: Scene) -> Figure:

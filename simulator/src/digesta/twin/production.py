@@ -21,13 +21,16 @@ class Meter:
     outputs: tuple[str, ...]
     scale: float
     adds_up: bool
+    is_totaliser: bool = False
 
     @classmethod
     def of(cls, config: PlantFile, output: str) -> "Meter":
+        behind_store = {name for sensor in config.sensors for name in sensor.consumers}
         for sensor in config.sensors:
-            if sensor.measures == output:
+            if sensor.measures == output and sensor.name not in behind_store:
                 outputs = tuple(output_name(config, tank, output) for tank in sensor.tanks)
-                return cls(sensor.name, outputs or (output,), sensor.scale, sensor.adds_up)
+                counts = sensor.reports == "totaliser"
+                return cls(sensor.name, outputs or (output,), sensor.scale, sensor.adds_up, counts)
         return cls("", (output,), 1.0, True)
 
     def sees(self, columns: Mapping[str, Array]) -> Array:
@@ -37,7 +40,14 @@ class Meter:
     def readings(self, track: Track) -> Channel | None:
         if (channel := track.channels.get(self.channel)) is None:
             return None
-        return Channel(channel.t_ms, *(column / self.scale for column in channel[1:]))
+        if not self.is_totaliser:
+            return Channel(channel.t_ms, *(column / self.scale for column in channel[1:]))
+        # Its observations are rises. The first has no known interval, and some follow a gap.
+        if len(days := np.diff(channel.t_ms) / MS_PER_DAY) == 0:
+            return None
+        usual = days <= 1.5 * np.median(days)
+        rates = (column[1:][usual] / (self.scale * days[usual]) for column in channel[1:])
+        return Channel(channel.t_ms[1:][usual], *rates)
 
     def smoothed(self, track: Track) -> Array | None:
         """A centred mean of the readings, at each step."""

@@ -27,7 +27,7 @@ PLOTS = {
         "Are the readings as the filter expects?",
         "NIS measures how far a step's readings lay from their predictions, in units of the stated "
         "noise. It should average the number of readings, or 1 per degree of freedom. Lasting high "
-        "values mean a faulty sensor or a plant unlike its description; low ones, overstated noise.",
+        "values mean a faulty sensor or a wrongly described plant; low ones, overstated noise.",
     ),
     "observations": (
         "Sensors",

@@ -1,3 +1,4 @@
+from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
 from typing import Annotated
@@ -6,7 +7,8 @@ import typer
 
 from digesta.base.errors import InputError
 from digesta.base.processes import usable_cores
-from digesta.cli.simulation_options import Processes, Scheduler
+from digesta.cli import simulation_options as shared
+from digesta.cli.estimator_options import Estimators, Weights
 
 DEFAULT_SERIES = 20
 
@@ -33,11 +35,19 @@ def benchmark(
     source: Annotated[
         Path | None, typer.Option("--from", help="Score the series in this folder instead.")
     ] = None,
-    processes: Processes = None,
-    scheduler: Scheduler = None,
+    filter_name: shared.Filter = "reuse",
+    coordinates: shared.Coordinates = "log",
+    gamma_override: shared.GammaOverride = None,
+    workers: shared.Workers = 1,
+    estimators: Estimators = None,
+    weights: Weights = None,
+    processes: shared.Processes = None,
+    scheduler: shared.Scheduler = None,
 ) -> None:
     """Generate 60-day series with a known truth, and score the estimator on them."""
     from digesta.cli.console import progress
+    from digesta.estimator.variants import Variant
+    from digesta.neural.choice import choices
     from digesta.simulator.recipe import stream
     from digesta.simulator.series_files import read_series, series_names
     from digesta.twin import benchmark as scoring
@@ -54,14 +64,16 @@ def benchmark(
         chosen = islice((read_series(source, name) for name in names), total)
 
     config = scoring.benchmark_plant(unknown_history)
+    variant = Variant(filter_name, coordinates, gamma_override, workers)
+    builds = choices(config, estimators or (), weights, variant)
     methods: dict[str, scoring.Method] = {
-        "filter": scoring.Filter(config),
+        **{name: scoring.Filter(config, build) for name, build in builds.items()},
         "open loop": scoring.OpenLoop(config),
     }
     folder = out and results_folder(out)
-    workers = min(processes or usable_cores(), total)
+    processes = min(processes or usable_cores(), total)
     results = scoring.score_all(
-        chosen, methods, workers, titration_days, None if source else folder, scheduler
+        chosen, methods, processes, titration_days, None if source else folder, scheduler
     )
     summary = scoring.summarise(progress(results, "Scoring", total))
 
@@ -73,5 +85,8 @@ def benchmark(
         print(f"{method} failed on {name}: {cause}")
     if folder is not None:
         settings = {"titration_days": titration_days, "unknown_history": unknown_history}
-        write_summary(folder, {"seed": None if source else seed, **settings, "methods": summary})
+        write_summary(
+            folder,
+            {"seed": None if source else seed, **settings, **asdict(variant), "methods": summary},
+        )
     raise typer.Exit(1 if failures else 0)

@@ -10,7 +10,7 @@ from digesta.cli.simulation_options import Seed
 def demo(
     duration_days: Annotated[float, typer.Option(help="How long the plant runs.")] = 24,
     out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path("output/demo"),
-    seed: Seed = 42,
+    seed: Seed = 0,
 ) -> None:
     """Watch the node track an overfed, simulated plant through a broker of its own."""
     from digesta.bridge.demo import demo_experiment, run_demo

@@ -1,4 +1,5 @@
 import asyncio
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +10,7 @@ from digesta.base.errors import InputError
 from digesta.base.processes import usable_cores
 from digesta.cli import simulation_options as shared
 from digesta.cli.bus_options import AllowPlaintext
+from digesta.cli.estimator_options import Estimators, Weights
 from digesta.cli.options import Config, Example, chosen_plant
 
 
@@ -40,6 +42,12 @@ def twin(
     ] = None,
     load_changes: shared.LoadChanges = None,
     faults: shared.Faults = None,
+    filter_name: shared.Filter = "reuse",
+    coordinates: shared.Coordinates = "log",
+    gamma_override: shared.GammaOverride = None,
+    workers: shared.Workers = 1,
+    estimators: Estimators = None,
+    weights: Weights = None,
     seeds: Annotated[
         int | None,
         typer.Option(min=1, max=10_000, help="Run a campaign of so many seeds, from --seed on."),
@@ -59,11 +67,18 @@ def twin(
     The exit status is 0 if the acceptance criteria hold, and 1 if they do not.
     """
     from digesta.cli.console import progress
-    from digesta.twin.experiment import DEFAULT_BUILDS, Experiment, run_twin
+    from digesta.estimator.variants import Variant
+    from digesta.neural.choice import choices
+    from digesta.twin.experiment import Experiment, run_twin
     from digesta.twin.results import results_folder
+    from digesta.twin.track import FIRST_LABEL
 
-    if broker is not None and seeds is not None:
-        raise InputError("--broker drives one run, so it cannot go with --seeds.")
+    variant = Variant(filter_name, coordinates, gamma_override, workers)
+    if broker is not None and (seeds or variant != Variant() or set(estimators or ()) - {"ukf"}):
+        raise InputError(
+            "--broker drives one run of a node's default filter. Leave out --seeds, --estimator "
+            "and the filter's options."
+        )
     if scheduler is not None and seeds is None:
         raise InputError("--scheduler runs a campaign. Give --seeds too.")
     plant = chosen_plant(config, example, default="multi-stage")
@@ -81,14 +96,16 @@ def twin(
         feed_model=feed_model,
         **shared.events(load_changes, faults),
     )
-    plant, builds, settings = experiment.plant(plant), DEFAULT_BUILDS, experiment.described()
+    plant, settings = experiment.plant(plant), experiment.described() | asdict(variant)
+    builds = choices(plant, estimators or (), weights, variant)
+    builds = builds if len(builds) > 1 else {FIRST_LABEL: builds["ukf"]}
     folder = results_folder(out)
 
     from digesta.twin import campaign, report, wording
 
     if seeds is not None:
-        workers = processes or usable_cores()
-        outcomes = campaign.run_campaign(plant, experiment, seeds, workers, scheduler, builds)
+        processes = processes or usable_cores()
+        outcomes = campaign.run_campaign(plant, experiment, seeds, processes, scheduler, builds)
         summaries: report.Summaries = campaign.pool(progress(outcomes, "Seeds", seeds))
         report.write_campaign_report(folder, plant, summaries, settings)
     else:
