@@ -1,4 +1,4 @@
-"""Array types. A cloud holds one point in each column, so `cloud[i]` is coordinate i of them all."""
+"""Array types. A cloud has one point in each column, so `cloud[i]` is coordinate i of all."""
 
 from typing import TypeAlias
 

@@ -49,7 +49,7 @@ class Estimator:
         return Belief((Hypothesis(0.0, perturbed_start(self.process, states, relative_std, rng)),))
 
     def step(self, belief: Belief | None, batch: Batch) -> tuple[Belief, Estimate]:
-        """With no belief a run starts from the prior. A failure restarts it there, and is flagged."""
+        """With no belief a run starts from the prior. A failure restarts it there, with a flag."""
         belief = belief or Belief(())
         first = belief.t_ms is None
         if not first and batch.t_ms - self.config.step_ms != belief.t_ms:
@@ -124,8 +124,8 @@ class Estimator:
     def _innovations(
         self, observations: Sequence[Observation], weights: Array, surprises: Sequence[Surprise]
     ) -> tuple[Innovation, ...]:
-        means = np.array([surprise.predicted for surprise in surprises])
-        predicted, std = mixed(weights, means, np.array([surprise.std for surprise in surprises]))
+        means, stds = zip(*(surprise[:2] for surprise in surprises), strict=True)
+        predicted, std = mixed(weights, means, stds)
         gated = surprises[int(weights.argmax())].gated
         columns = zip(observations, predicted.tolist(), std.tolist(), gated.tolist(), strict=True)
         return tuple(

@@ -1,15 +1,16 @@
 """A belief in physical units: the decoded centre, with the σ of the decoded cloud."""
 
 from collections.abc import Sequence
-from math import erfc, log, sqrt
+from math import asinh, erfc, log, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from digesta.base.arrays import Array
+from digesta.base.arrays import Array, Mask
+from digesta.base.compiling import VECTORISED, compiled
 from digesta.estimator.intake import Piece
 from digesta.estimator.process import Process
-from digesta.filtering.gaussian import Gaussian, row_norms
+from digesta.filtering.gaussian import Gaussian
 from digesta.filtering.mixture import Hypothesis, mixed, weights_of
 from digesta.filtering.sigma_points import Symmetric
 from digesta.formats.filter_settings import Limits
@@ -30,6 +31,11 @@ class Summariser:
     def __init__(self, process: Process, limits: Limits) -> None:
         self._process, self._layout, self._limits = process, process.layout, limits
         self._is_factor = np.array([transform == "log" for transform in self._layout.transforms])
+        names = self._layout.derived_names
+        self._ratios = [
+            self._layout.size + names.index(prefix + limits.ratio)
+            for prefix in self._layout.prefixes
+        ]
 
     def _states_and_gain(self, belief: Gaussian) -> Gaussian:
         """The states come first, so only the factor's first columns move them."""
@@ -44,7 +50,7 @@ class Summariser:
     def summarise(self, mixture: Sequence[Hypothesis], piece: Piece) -> Summary:
         means, stds, chances = zip(*(self._one(h.gaussian, piece) for h in mixture), strict=True)
         weights, size = weights_of(mixture), self._layout.size
-        mean, std = mixed(weights, np.array(means), np.array(stds))
+        mean, std = mixed(weights, means, stds)
         pairs = zip(mean[size:].tolist(), std[size:].tolist(), strict=True)
         derived = dict(zip(self._layout.derived_names, pairs, strict=True))
         return Summary(mean[:size], std[:size], derived, min(float(weights @ chances), 1.0))
@@ -57,25 +63,39 @@ class Summariser:
         outputs = self._process.plant.outputs(states)
         if len(cloud) > n:  # a titration is given as the plant's own laboratory would read it
             outputs[:, _TITRATED] *= np.exp(cloud[n])
-        log_ratios = np.log(outputs[:, OUTPUT[self._limits.ratio]] + 1e-9)
-        points = cloud.shape[1]
-        values = np.concatenate(
-            [states.reshape(n, points), outputs.reshape(-1, points), log_ratios]
-        )
-        centre, spread = values[:, 0], row_norms(_RULE.read(values).columns)
-
-        mean, std = belief.mean.copy(), belief.std
-        mean[self._is_factor] = factors = np.exp(mean[self._is_factor])
-        std[self._is_factor] *= factors
+        values = np.concatenate([states.reshape(n, -1), outputs.reshape(-1, cloud.shape[1])])
+        mean, std = _in_units(belief.mean, belief.chol, self._is_factor, values, n)
         mean[feeds] = self._process.feeds(belief.mean[:, None], piece)[:, 0]
         std[feeds] *= piece.feed_std_t_per_d
-        mean[:n], std[:n] = centre[:n], spread[:n]
+        chance = max(_chance_above(mean[i], std[i], self._limits.fos_tac) for i in self._ratios)
+        return mean, std, chance
 
-        tanks = len(states)
-        margins = (log(self._limits.fos_tac) - centre[-tanks:]) / (spread[-tanks:] + 1e-12)
-        chance = erfc(float(margins.min()) / sqrt(2)) / 2
-        return (
-            np.concatenate([mean, centre[n:-tanks]]),
-            np.concatenate([std, spread[n:-tanks]]),
-            chance,
-        )
+
+def _chance_above(ratio: float, std: float, limit: float) -> float:
+    """The ratio is close to log-normal."""
+    if not (ratio > 0 and std > 0):
+        return float(ratio > limit)
+    return erfc(log(limit / ratio) / asinh(std / ratio) / sqrt(2)) / 2
+
+
+@compiled(VECTORISED)
+def _in_units(
+    centre: Array, chol: Array, is_factor: Mask, values: Array, n_states: int
+) -> tuple[Array, Array]:
+    """`values` holds the states and the outputs of a cloud of radius 1. Parameters go between."""
+    size = len(centre)
+    mean, std = np.empty(size + len(values) - n_states), np.empty(size + len(values) - n_states)
+    for i in range(len(values)):
+        squares = shift = 0.0
+        for value in values[i]:
+            squares += (value - values[i, 0]) ** 2 / 2
+            shift += (value - values[i, 0]) / 2
+        row = i if i < n_states else i + size - n_states
+        mean[row], std[row] = values[i, 0], np.sqrt(squares + 2 * shift * shift)
+    for i in range(n_states, size):
+        squares = 0.0
+        for value in chol[i]:
+            squares += value * value
+        mean[i] = np.exp(centre[i]) if is_factor[i] else centre[i]
+        std[i] = np.sqrt(squares) * (mean[i] if is_factor[i] else 1.0)
+    return mean, std

@@ -49,38 +49,37 @@ def row_norms(matrix: Array) -> Array:
 
 
 @inlined
-def _reflect(chol: Array, i: int, j: int, head: float, product: float) -> float:
-    """Apply pivot j's reflection to chol[i, j]. Return the share of the pivot that row i loses."""
-    if head == 0:
-        return 0.0
-    share = (head * chol[i, j] + product) / (chol[j, j] * abs(head))
-    chol[i, j] = np.copysign(1.0, head) * (share * head - chol[i, j])
+def _reflect(factor: Array, i: int, j: int, head: float, scale: float, product: float) -> float:
+    """Apply pivot j's reflection to factor[i, j]. Return how much of the pivot row i loses."""
+    share = (head * factor[i, j] + product) * scale
+    factor[i, j] = share * head - factor[i, j]
     return float(share)
 
 
-@inlined
-def _reflect_four(chol: Array, block: Array, heads: Array, widths: Indices, i: int) -> None:
-    """Apply all earlier pivots to four rows: one pass takes off a pivot and measures the next."""
+@compiled(VECTORISED | {"_nrt": False})
+def _reflect_four(factor: Array, block: Array, pivots: Array, widths: Indices, i: int) -> None:
+    """Apply the pivots above row i to it and the next three, two at a time: that spares loads."""
     a, b, c, d = block[i], block[i + 1], block[i + 2], block[i + 3]
-    share_a = share_b = share_c = share_d = 0.0
-    for j in range(i + 1):
-        last, following = block[max(j - 1, 0)], block[min(j, i - 1)]
-        on_a = on_b = on_c = on_d = 0.0
-        for k in range(widths[min(j, i - 1)]):
-            p, q = last[k], following[k]
-            x, y, z, w = (
-                a[k] - share_a * p,
-                b[k] - share_b * p,
-                c[k] - share_c * p,
-                d[k] - share_d * p,
-            )
-            a[k], b[k], c[k], d[k] = x, y, z, w
-            on_a, on_b, on_c, on_d = on_a + x * q, on_b + y * q, on_c + z * q, on_d + w * q
-        if j < i:
-            share_a = _reflect(chol, i, j, heads[j], on_a)
-            share_b = _reflect(chol, i + 1, j, heads[j], on_b)
-            share_c = _reflect(chol, i + 2, j, heads[j], on_c)
-            share_d = _reflect(chol, i + 3, j, heads[j], on_d)
+    for j in range(0, i, 2):
+        u, v = block[j], block[j + 1]
+        au = bu = cu = du = av = bv = cv = dv = 0.0
+        for k in range(widths[j + 1]):
+            au, bu, cu, du = au + a[k] * u[k], bu + b[k] * u[k], cu + c[k] * u[k], du + d[k] * u[k]
+            av, bv, cv, dv = av + a[k] * v[k], bv + b[k] * v[k], cv + c[k] * v[k], dv + d[k] * v[k]
+        head, scale = pivots[j, 0], pivots[j, 1]
+        au = _reflect(factor, i, j, head, scale, au)
+        bu = _reflect(factor, i + 1, j, head, scale, bu)
+        cu = _reflect(factor, i + 2, j, head, scale, cu)
+        du = _reflect(factor, i + 3, j, head, scale, du)
+        head, scale, uv = pivots[j + 1, 0], pivots[j + 1, 1], pivots[j + 1, 2]
+        av = _reflect(factor, i, j + 1, head, scale, av - au * uv)
+        bv = _reflect(factor, i + 1, j + 1, head, scale, bv - bu * uv)
+        cv = _reflect(factor, i + 2, j + 1, head, scale, cv - cu * uv)
+        dv = _reflect(factor, i + 3, j + 1, head, scale, dv - du * uv)
+        for k in range(widths[j + 1]):
+            p, q = u[k], v[k]
+            a[k], b[k] = a[k] - au * p - av * q, b[k] - bu * p - bv * q
+            c[k], d[k] = c[k] - cu * p - cv * q, d[k] - du * p - dv * q
 
 
 @compiled(VECTORISED)
@@ -92,12 +91,12 @@ def widen(chol: Array, columns: Array) -> Array:
     """
     size, width = columns.shape
     rows = -(-size // 4) * 4
-    factor, block = np.zeros((rows, rows)), np.zeros((rows, -(-width // 8) * 8))
-    # Columns that have been zero so far take no part yet.
-    heads, widths, used = np.zeros(rows), np.zeros(rows, np.int64), 0
+    factor, block = np.zeros((rows, size)), np.zeros((rows, -(-width // 8) * 8))
+    signs = np.where(np.diag(chol) < 0, -1.0, 1.0)
+    widths, used = np.zeros(size, np.int64), 0  # columns that were zero so far take no part yet
     for i in range(size):
         for k in range(i + 1):
-            factor[i, k] = chol[i, k]
+            factor[i, k] = chol[i, k] * signs[k]
         for k in range(width):
             block[i, k] = columns[i, k]
         for k in range(used, width):
@@ -105,20 +104,23 @@ def widen(chol: Array, columns: Array) -> Array:
                 used = k // 8 * 8 + 8
         widths[i] = used
 
+    # Each reflection's first entry, its scale, and the product of its rest with the one before.
+    pivots = np.zeros((size, 3))
     for i in range(size):
-        if i > 0 and i % 4 == 0:
-            _reflect_four(factor, block, heads, widths, i)
+        if i % 4 == 0:
+            _reflect_four(factor, block, pivots, widths, i)
         row = block[i]
         for j in range(i - i % 4, i):
             pivot = block[j]
-            share = _reflect(factor, i, j, heads[j], _dot(pivot, row, widths[j]))
+            share = _reflect(factor, i, j, pivots[j, 0], pivots[j, 1], _dot(pivot, row, widths[j]))
             for k in range(widths[j]):
                 row[k] -= share * pivot[k]
-        squares, corner = _dot(row, row, widths[i]), factor[i, i]
-        if not squares < 1e-300:
-            factor[i, i] = np.sqrt(corner * corner + squares)
-            heads[i] = corner + np.copysign(factor[i, i], corner)
-    return np.ascontiguousarray(factor[:size, :size])
+        norm = np.sqrt(factor[i, i] ** 2 + _dot(row, row, widths[i]))
+        factor[i, i], pivots[i, 0] = norm, factor[i, i] + norm
+        pivots[i, 1] = 0.0 if norm < 1e-150 else 1 / (norm * pivots[i, 0])
+        if i % 2:
+            pivots[i, 2] = _dot(row, block[i - 1], widths[i])
+    return factor[:size]
 
 
 @compiled(VECTORISED)

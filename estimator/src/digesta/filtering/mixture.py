@@ -45,12 +45,23 @@ def moments(mixture: Sequence[Hypothesis]) -> Gaussian:
     return Spread(mean, np.hstack(columns)).gaussian()
 
 
-def mixed(weights: Array, means: Array, stds: Array) -> tuple[Array, Array]:
-    """The mean and σ of quantities, given theirs under each hypothesis, one in each row."""
+def mixed(weights: Array, means: Sequence[Array], stds: Sequence[Array]) -> tuple[Array, Array]:
+    """The mean and σ of quantities, given theirs under each hypothesis."""
     if len(weights) == 1:
         return means[0], stds[0]
-    mean = weights @ means
-    return mean, np.sqrt(weights @ (stds**2 + (means - mean) ** 2))
+    return _mixed(weights, np.array(means), np.array(stds))
+
+
+@compiled(ORDERED)
+def _mixed(weights: Array, means: Array, stds: Array) -> tuple[Array, Array]:
+    mean, std = np.zeros(means.shape[1]), np.zeros(means.shape[1])
+    for i in range(len(mean)):
+        for k, weight in enumerate(weights):
+            mean[i] += weight * means[k, i]
+        for k, weight in enumerate(weights):
+            std[i] += weight * (stds[k, i] ** 2 + (means[k, i] - mean[i]) ** 2)
+        std[i] = np.sqrt(std[i])
+    return mean, std
 
 
 def simplify(mixture: Sequence[Hypothesis]) -> tuple[Hypothesis, ...]:

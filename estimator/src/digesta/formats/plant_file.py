@@ -11,7 +11,7 @@ from pydantic import Field, ValidationError, model_validator
 
 from digesta.base.errors import InputError
 from digesta.formats.bus_settings import Bus
-from digesta.formats.channel_links import check_links
+from digesta.formats.channel_links import check_links, check_tanks_named
 from digesta.formats.channels import Feed, Sensor
 from digesta.formats.filter_settings import FilterSettings, History, Limits
 from digesta.formats.log_settings import Log
@@ -77,6 +77,7 @@ class PlantFile(Section):
         for sensor in self.sensors:
             _check_among(f"sensors[{sensor.name}].tanks", sensor.tanks, tanks)
             _check_among(f"sensors[{sensor.name}].feed", [sensor.feed or feeds[0]], feeds)
+        check_tanks_named(self.sensors, tanks)
         check_links(self.sensors, self.feeds, self.substrates, self.filter)
         _check_among("history.feed_t_per_d", self.history.feed_t_per_d or (), feeds)
         _check_among("history.states", self.history.states, tanks)

@@ -20,7 +20,7 @@ from digesta.plant.tank import Constants
 
 Kernel: TypeAlias = Callable[[Array], None]
 
-LANES = 8
+LANES = 4  # one AVX register; with more, the workspace outgrows the first-level cache
 MAX_STEPS = 5000
 
 VARIABLES = (*STATE_NAMES, *TALLY_NAMES, "h")
@@ -62,7 +62,7 @@ _SCALE = np.repeat([_SMALL.get(name, 1e-3) for name in VARIABLES], LANES)
 
 @inlined
 def _start_stage(w: Array, stage: int, per_day: float) -> None:
-    """Put away the last stage, and form this one's argument and the known part of its right side."""
+    """Put away the last stage. Form the next argument, and the known part of its right side."""
     for i in range(SIZE * LANES):
         argument, known = w[Y * LANES + i], 0.0
         if stage > 0:
