@@ -4,7 +4,7 @@ FROM python:3.11.13-slim-bookworm
 RUN useradd --uid 10001 --no-create-home digesta \
     && install -d -o digesta /var/lib/digesta /var/cache/digesta
 
-COPY pyproject.toml README.md /src/
+COPY pyproject.toml README.md LICENSE /src/
 COPY estimator /src/estimator
 COPY simulator /src/simulator
 COPY bridge /src/bridge

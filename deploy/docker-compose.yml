@@ -133,7 +133,7 @@ services:
   simulator:
     <<: *digesta
     profiles: [simulator]
-    command: simulate --example simple --broker mosquitto:1883 --allow-plaintext
+    command: simulate --example simple --speed-up 120 --broker mosquitto:1883 --allow-plaintext
     environment:
       DIGESTA_MQTT_USERNAME: simulator
       DIGESTA_MQTT_PASSWORD_FILE: /run/secrets/mqtt-simulator

@@ -9,12 +9,13 @@ import tomllib
 from collections import Counter
 from functools import partial
 from itertools import islice
-from statistics import median_low
+from statistics import median, mode
 
 import numpy as np
 from scipy.special import chdtrc
 
 from digesta.bridge import alerts
+from digesta.bridge.alerts_prometheus import LIKELY
 from digesta.estimator import Estimator
 from digesta.estimator.readings import MS_PER_DAY
 from digesta.formats.plant_file import example_text, parse_plant
@@ -26,6 +27,7 @@ from digesta.twin.results import text_table
 
 DAYS_PER_YEAR = 365
 FAULT_DAY = 10
+NEVER = (math.inf, "")
 FAULTS = {
     "no fault": None,
     "pH drifts by 0.05 a day": "drift:ph=0.05",
@@ -78,6 +80,7 @@ def healthy_run(config, days, seed):
     """Each start of an alarm, start-up included, beside the usual test of single steps."""
     counts, before = Counter(), set()
     for _, _, estimate, fired in watch(Estimator(config), batches(config, seed, days)):
+        fired |= {(sign, "") for sign in other_signs(estimate) & {"p_inhibited"}}
         counts.update(rule for rule, _ in fired - before)
         counts.update(nis=estimate.nis, dof=estimate.dof)
         counts["single"] += bool(chdtrc(estimate.dof, estimate.nis) < 0.001)
@@ -85,22 +88,32 @@ def healthy_run(config, days, seed):
     return counts
 
 
+def other_signs(estimate):
+    """What raises the alerts that do not rest on NIS."""
+    likely = {event for event, chance in estimate.probabilities.items() if chance > LIKELY}
+    return likely | {drop.reason for drop in estimate.dropped} | set(estimate.alarms)
+
+
 def fault_runs(config, days, seed):
-    """The hours from each fault to its first alarm, and that alarm's rule."""
+    """For each fault, the hours to the first NIS alarm and to any other sign before it."""
     estimator = Estimator(config)
     for step in watch(estimator, batches(config, seed, FAULT_DAY)):
-        belief, tally, _, before = step
+        belief, tally, last, before = step
 
-    def first_alarm(text):
-        faults = [Fault.parse(f"{text}@{FAULT_DAY}-{FAULT_DAY + days}")] if text else []
+    def first_signs(text):
+        faults = [Fault.parse(f"{text}@{FAULT_DAY}")] if text else []
         inputs = batches(config, seed, FAULT_DAY + days, *faults)
         inputs = islice(inputs, steps_in(config, FAULT_DAY), None)
-        for number, (*_, fired) in enumerate(watch(estimator, inputs, belief, tally)):
+        other = NEVER
+        for number, (*_, estimate, fired) in enumerate(watch(estimator, inputs, belief, tally)):
+            hours = number * config.step_minutes / 60
+            if signs := other_signs(estimate) - other_signs(last):
+                other = min(other, (hours, min(signs)))
             if fired - before:
-                return number * config.step_minutes / 60, min(fired - before)[0]
-        return math.inf, None
+                return (hours, min(fired - before)[0]), other
+        return NEVER, other
 
-    return {name: first_alarm(text) for name, text in FAULTS.items()}
+    return {name: first_signs(text) for name, text in FAULTS.items()}
 
 
 def results(job, seeds, workers):
@@ -114,6 +127,7 @@ def false_alarm_table(runs, years):
     total = sum(runs, Counter())
     counts = {rule.name: total[rule.name] for rule in alerts.NIS_RULES}
     counts["all rules"] = sum(counts.values())
+    counts["p_inhibited passes 0.5"] = total["p_inhibited"]
     counts["baseline: one step above its 99.9% point"] = total["single"]
     rows = [(name, str(count), f"{count / years:.2f}") for name, count in counts.items()]
     header = (
@@ -125,14 +139,19 @@ def false_alarm_table(runs, years):
 
 
 def delay_table(runs):
-    rows = [("fault", "seen", "median hours", "first rule")]
+    """The median is over the plants in which the fault was seen."""
+
+    def cells(firsts):
+        seen = [first for first in firsts if first != NEVER]
+        if not seen:
+            return f"0/{len(runs)}", "-", "-"
+        hours, names = zip(*seen, strict=True)
+        return f"{len(seen)}/{len(runs)}", f"{median(hours):.1f}", mode(names)
+
+    rows = [("fault", "NIS alarm", "hours", "rule", "other sign", "hours", "sign")]
     for name in FAULTS:
-        hours, rules = zip(*(run[name] for run in runs), strict=True)
-        seen = Counter(filter(None, rules))
-        median = f"{median_low(hours):.1f}".replace("inf", "-")
-        rows.append(
-            (name, f"{seen.total()}/{len(runs)}", median, max(seen, key=seen.get, default="-"))
-        )
+        alarms, others = zip(*(run[name] for run in runs), strict=True)
+        rows.append((name, *cells(alarms), *cells(others)))
     return text_table(rows)
 
 

@@ -1,5 +1,6 @@
 """The compose stack and its image, as far as they can be checked without running containers."""
 
+import os
 import re
 import shlex
 import shutil
@@ -9,7 +10,8 @@ import typer.main
 import yaml
 
 from digesta.cli.main import app
-from tests.deploy.stack import DEPLOY, run
+from tests.deploy.stack import DEPLOY, Server, deployed_broker, login, run
+from tests.programs import DIGESTA, digesta
 
 SERVICES = yaml.safe_load((DEPLOY / "docker-compose.yml").read_text())["services"]
 
@@ -36,6 +38,26 @@ def test_the_command_line_takes_each_service_s_arguments():
     assert {name for name, *_ in ours} == {"node", "exporter", "simulate"}
     for name, *arguments in ours:
         commands[name].make_context(name, arguments)
+
+
+def test_the_simulator_profile_s_commands_work_with_their_logins(tmp_path):
+    def on_loopback(name):
+        service = SERVICES[name]
+        command = service["command"].replace("mosquitto:1883", broker.address)
+        user = login(tmp_path, service["environment"]["DIGESTA_MQTT_USERNAME"])
+        environment = os.environ | user | {"STATE_DIRECTORY": str(tmp_path)}
+        return command.replace("0.0.0.0:9480", "{address}").split(), environment
+
+    with deployed_broker(tmp_path) as broker:
+        arguments, environment = on_loopback("simulator-node")
+        with Server(tmp_path / "log", [*DIGESTA, *arguments], "/metrics", environment) as node:
+            node.wait()
+            arguments, environment = on_loopback("simulator")
+            one_day = ["--speed-up", "inf", "--duration-days", 1]
+            result = digesta(*arguments, *one_day, env=environment, timeout=200)
+            assert result.returncode == 0, result.stderr
+            # Three sensors, at the start and after each of 24 hours.
+            assert 'digesta_nis_dof_total{plant="simple"} 75.0' in node.get("/metrics")
 
 
 def test_prometheus_and_grafana_name_services_of_the_stack():
