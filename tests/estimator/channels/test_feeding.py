@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from digesta.estimator import Dose, Reading
+from digesta.estimator.channels.feeding import Feeder
 from tests.estimator.channels.plants import (
     DAY,
     HOUR,
@@ -54,6 +55,16 @@ def test_a_run_starts_on_the_first_daily_rate_but_not_on_a_running_pump():
     cases = [("t/d", 9), ("t/d", 115.2), ("m3/h", 1), ("m3/h", 0)]
     first = [rates(cut(slurry_plant(unit=unit), series("slurry", [v])))[0] for unit, v in cases]
     assert first == [9, 15, 15, 15]
+
+
+def test_the_short_cut_for_a_steady_rate_changes_no_bit(monkeypatch):
+    rng = np.random.default_rng(0)
+    times = np.cumsum(rng.choice([0, HOUR // 2, HOUR, HOUR, 2 * HOUR, 30 * HOUR], 200)).tolist()
+    log = [Reading(t, "slurry", float(rng.choice([0, -1, 7, 11.3]))) for t in times]
+    log += [Dose(t, "slurry", 1.0, t + 2 * HOUR) for t in times[150::20]]
+    short = repr(cut(slurry_plant(), log))
+    monkeypatch.setattr(Feeder, "steady", lambda *_: None)
+    assert repr(cut(slurry_plant(), log)) == short
 
 
 def test_a_dose_adds_to_a_rate_that_is_reported_too():

@@ -86,6 +86,19 @@ def test_gas_that_is_up_for_good_is_flagged_and_followed(steady, factor):
     assert np.mean([i.predicted / i.value for i in found[-24:]]) == pytest.approx(1, abs=0.03)
 
 
+@pytest.mark.parametrize("errors", [{}, EXACT], ids=["default", "exact"])
+def test_a_meter_that_reads_zero_for_half_a_day_does_no_lasting_harm(steady, errors):
+    gas = noisy(steady.output("q_gas"), 40)
+    gas[24:36] = 0
+    log = steady.feed_log() + steady.readings("gas", gas)
+    results = estimates(plant(GAS, filter=errors), log, 60 * HOUR)
+    assert all(item.gated for item in innovations(results[24:36], "gas"))
+    assert not any(result.flags for result in results)
+    assert min(result.mean[STATE["pTOTAL"]] for result in results) > 0.94
+    after = [item.predicted / item.value for item in innovations(results[48:], "gas")]
+    assert np.mean(after) == pytest.approx(1, abs=0.05)
+
+
 def test_a_lasting_souring_is_followed_and_raises_both_alarms():
     config = plant(GAS, PH, FOS, TAC, step_minutes=360)
     poisoned = np.ones((26, 1))

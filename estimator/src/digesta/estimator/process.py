@@ -6,6 +6,7 @@ from copy import copy
 import numpy as np
 
 from digesta.base.arrays import Array
+from digesta.base.elementary import exp_of
 from digesta.estimator.channels.unknowns import GUESS_FACTOR
 from digesta.estimator.coordinates import decode, encode
 from digesta.estimator.layout import Layout
@@ -86,7 +87,7 @@ class Process:
     def move(self, cloud: Array, pieces: Sequence[Piece]) -> Array:
         """The readings that the cloud predicts on its way, above the cloud at the end."""
         states, parameters = self.states(cloud), self.parameters(cloud)
-        factors, rows = np.exp(parameters), []
+        factors, rows = exp_of(parameters), []
         for piece in pieces:
             feed = self.feeds(cloud, piece)
             moved = self.advance(

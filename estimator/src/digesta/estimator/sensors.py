@@ -5,7 +5,7 @@ from math import hypot
 
 import numpy as np
 
-from digesta.base.arrays import Array
+from digesta.base.arrays import Array, Indices
 from digesta.estimator.channels import unknowns
 from digesta.estimator.channels.meters import tanks_of
 from digesta.estimator.layout import Layout
@@ -18,6 +18,7 @@ from digesta.plant import GAS_FLOWS, OUTPUT, OUTPUT_NAMES
 _GAINS = dict.fromkeys(GAS_FLOWS, "gas_gain") | dict.fromkeys(
     ("fos_titrated", "fos_tac_titrated"), "fos_gain"
 )
+_Rows = tuple[Array, Indices, Indices, Indices]
 
 
 def sensor_matrix(config: PlantFile) -> Array:
@@ -78,6 +79,7 @@ class Sensors:
         }
         means = layout.rows(*map(unknowns.mean_name, sensors))
         self._means = {index: means[index] for index in unknowns.interval_meters(config)}
+        self._last: tuple[tuple[int, ...], _Rows | None] = (), None
 
     def accumulate(
         self, shares: Sequence[float], flows: Array, parameters: Array, factors: Array
@@ -97,18 +99,30 @@ class Sensors:
         factors: Array,
     ) -> Array:
         """The cloud's prediction of each observation."""
-        chosen = np.array([observation.sensor for observation in observations])
-        values = np.concatenate([outputs.reshape(-1, outputs.shape[-1]), feed_t_per_d])
-        gains = factors[self._gains[chosen]]
+        matrix, gain_rows, own_rows, offset_rows = self._of(tuple([o.sensor for o in observations]))
+        gains = factors.take(gain_rows, axis=0)
         if self._has_own_gains:
-            gains *= factors[self._own_gains[chosen]]
-        read: Array = self._matrix[chosen] @ values * gains + parameters[self._offsets[chosen]]
-        for position, item in enumerate(observations):
+            gains *= factors.take(own_rows, axis=0)
+        read: Array = matrix @ np.concatenate(
+            [outputs.reshape(-1, outputs.shape[-1]), feed_t_per_d]
+        )
+        read *= gains
+        read += parameters.take(offset_rows, axis=0)
+        for position, item in enumerate(observations if self._nominal or self._means else ()):
             if item.sensor in self._nominal:
                 read[position] = self._nominal[item.sensor] * gains[position]
             elif item.since_ms is not None:
                 read[position] = self._over_interval(item, outputs, parameters)
         return read
+
+    def _of(self, sensors: tuple[int, ...]) -> _Rows:
+        """These sensors' rows. Most steps read the same ones, so the last answer is kept."""
+        known, rows = self._last
+        if rows is None or known != sensors:
+            at = list(sensors)
+            rows = self._matrix[at], self._gains[at], self._own_gains[at], self._offsets[at]
+            self._last = sensors, rows
+        return rows
 
     def _over_interval(self, item: Observation, outputs: Array, parameters: Array) -> Array:
         sensor = self._settings[item.sensor]

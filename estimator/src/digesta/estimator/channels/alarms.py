@@ -41,7 +41,8 @@ class Alarms:
         """Those that stand, and any that was raised and cleared within the step."""
         items = [item for index in self._watched for item in seen.get(index, ())]
         # A sample's TAC comes first, so that its FOS is not set against the one before.
-        items.sort(key=lambda i: (step.slot_ms(i.t_ms), self._watched[i.sensor][0] != "tac"))
+        if len(items) > 1:
+            items.sort(key=lambda i: (step.slot_ms(i.t_ms), self._watched[i.sensor][0] != "tac"))
         standing = {tuple(pair) for pair in step.memory.get(":alarms", ())}
         raised = set()
         for item in items:
@@ -50,6 +51,8 @@ class Alarms:
                 (standing.add if passed else standing.discard)((alarm, source))
                 raised |= {alarm} if passed else set()
         # A sensor that has left the plant file could never clear its alarm.
+        if not raised and ":alarms" not in step.memory:
+            return ()
         kept = sorted([alarm, source] for alarm, source in standing if source in self._sources)
         step.memory[":alarms"] = kept
         return tuple(sorted(raised | {alarm for alarm, _ in kept}))

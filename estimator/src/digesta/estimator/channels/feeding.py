@@ -1,15 +1,21 @@
-"""How much of each feed went in, from rates, doses, daily totals or a totaliser.
-
-Each becomes flows of a constant rate between two times, so the mass does not depend on the steps.
-"""
+"""How much of each feed went in, from rates, doses, daily totals or a totaliser."""
 
 from collections.abc import Sequence
 from datetime import datetime, time, timedelta
 from math import exp, inf
-from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 from digesta.estimator.channels.counters import Counter
+from digesta.estimator.channels.flows import (
+    GUESS_ERROR,
+    Flow,
+    Held,
+    Report,
+    Row,
+    Supply,
+    mean_rate,
+    spread,
+)
 from digesta.estimator.channels.screening import Bounds
 from digesta.estimator.channels.step import MS_PER_HOUR, Step
 from digesta.estimator.pieces import Memory
@@ -17,7 +23,6 @@ from digesta.estimator.readings import MS_PER_DAY, Dose, Reading
 from digesta.formats.channels import Feed
 from digesta.formats.plant_file import PlantFile
 
-GUESS_ERROR = 0.5
 RECENT_DAYS = 14.0
 """The recent mean forgets over this time, so it is as old as a mean over 28 days."""
 LONGEST_DOSE_MS = 31 * MS_PER_DAY
@@ -25,77 +30,6 @@ _STROKE_FACTOR = 4
 """A rate of this many times the whole nominal feed is a running feeder's, and not a day's."""
 _PUMP_FACTOR = 100
 """While it runs, a pump may be this much faster than any day's feed."""
-
-Flow = Sequence[float]
-"""Its start and end in ms, and its rate in t/d."""
-
-
-class Report(NamedTuple):
-    """From `t_ms` to `until_ms` the feed is known. With no rate, only its doses go in."""
-
-    t_ms: int
-    until_ms: int
-    rate_t_per_d: float | None = None
-
-
-class Supply(NamedTuple):
-    """One feed during one step."""
-
-    flows: Sequence[Flow]
-    guesses: Sequence[Flow]
-    error_relative: float
-    stale: bool = False
-
-    def over(self, start_ms: int, end_ms: int) -> tuple[float, float, float]:
-        """The mean rate, its σ, and the part of it that is a guess."""
-        known = _mean(self.flows, start_ms, end_ms)
-        guess = _mean(self.guesses, start_ms, end_ms)
-        return known + guess, known * self.error_relative + guess * GUESS_ERROR, guess
-
-
-class _Held:
-    """A feed's rate on its way through a step. It is None until the feed is first heard of."""
-
-    __slots__ = ("_at_ms", "_flows", "gaps", "rate_t_per_d", "stale", "until_ms")
-
-    def __init__(self, at_ms: int, rate: float | None, until_ms: int, flows: list[Flow]) -> None:
-        self._at_ms, self.rate_t_per_d, self.until_ms, self._flows = at_ms, rate, until_ms, flows
-        self.gaps: list[tuple[int, int]] = []
-        self.stale = False
-
-    def go_on_to(self, t_ms: int) -> None:
-        """Add to the flows while the rate is good, and to the gaps from then on."""
-        at_ms, rate = self._at_ms, self.rate_t_per_d
-        if t_ms <= at_ms:
-            return
-        known_ms = at_ms if rate is None else min(max(self.until_ms, at_ms), t_ms)
-        if rate and known_ms > at_ms:
-            self._flows.append((at_ms, known_ms, rate))
-        if known_ms < t_ms:
-            self.gaps.append((known_ms, t_ms))
-            self.stale |= t_ms > self.until_ms
-        self._at_ms = t_ms
-
-    def take(self, report: Report) -> None:
-        t_ms, until_ms, rate = report
-        self.go_on_to(t_ms)
-        if rate is None:
-            rate = self.rate_t_per_d if self.rate_t_per_d and t_ms <= self.until_ms else 0.0
-        self.until_ms = until_ms if self.rate_t_per_d is None else max(until_ms, self.until_ms)
-        self.rate_t_per_d = rate
-
-
-def _mean(flows: Sequence[Flow], start_ms: int, end_ms: int) -> float:
-    mean = 0.0
-    for since_ms, until_ms, rate in flows:
-        if since_ms < end_ms and until_ms > start_ms:
-            mean += rate * ((min(until_ms, end_ms) - max(since_ms, start_ms)) / (end_ms - start_ms))
-    return mean
-
-
-def _spread(mass_t: float, start_ms: int, end_ms: int) -> Flow:
-    end_ms = max(end_ms, start_ms + 1)
-    return [start_ms, end_ms, mass_t * (MS_PER_DAY / (end_ms - start_ms))]
 
 
 def recent_t_per_d(feed: Feed, memory: Memory) -> float:
@@ -118,11 +52,25 @@ class Feeder:
         self._bounds = Bounds(max(low, 0.0), high, feed.range is not None, zero_is_true=True)
         self._counter = Counter(feed.name, feed.modulus, highest)
         self._stroke_t_per_d = _STROKE_FACTOR * sum(f.nominal_t_per_d for f in config.feeds)
+        self._is_rate, self._error = feed.reports == "rate", feed.error_relative
         self._stale_ms = round(feed.stale_after_hours * MS_PER_HOUR)
         self._kept = exp(-config.step_ms / MS_PER_DAY / RECENT_DAYS)
         self._key, self._recent_key, self._dosed_key, self._day_key, self._guessed_key = (
             f"{feed.name}:{part}" for part in ("feed", "recent", "dosed", "day", "guessed")
         )
+
+    def steady(self, step: Step, readings: Sequence[Reading]) -> Row | None:
+        """The usual step, by a short cut: one rate holds, and at most its end has news."""
+        memory = step.memory
+        rate, until_ms, carried = memory.get(self._key, (None, 0, ()))
+        if rate is None or carried or until_ms < step.end_ms or not self._is_rate:
+            return None
+        for t_ms, _, value, _ in readings:
+            if len(readings) > 1 or t_ms != step.end_ms or not self._bounds.holds(value):
+                return None
+            memory[self._key] = [value * self._tonnes, max(t_ms + self._stale_ms, until_ms), []]
+        self._add_to_recent(memory, rate, 1.0)
+        return rate, rate * self._error, 0.0
 
     def screen(
         self, step: Step, readings: list[Reading], doses: list[Dose]
@@ -149,7 +97,7 @@ class Feeder:
         flows += carried
         if doses:
             memory[self._dosed_key] = True
-            flows += [_spread(dose.mass_t, dose.t_ms, dose.end_ms) for dose in doses]
+            flows += [spread(dose.mass_t, dose.t_ms, dose.end_ms) for dose in doses]
             reports += [Report(d.t_ms, max(d.t_ms, d.end_ms) + self._stale_ms) for d in doses]
         if dose_times and not rate and (self.feed.reports == "doses" or self._dosed_key in memory):
             reports += [Report(t_ms, t_ms + self._stale_ms) for t_ms in dose_times]
@@ -157,7 +105,7 @@ class Feeder:
             reports.sort(key=lambda report: report.t_ms)
         pending = [flow for flow in flows if flow[1] > step.end_ms] if flows else []
 
-        held = _Held(step.start_ms, rate, until_ms, flows)
+        held = Held(step.start_ms, rate, until_ms, flows)
         for report in reports:
             held.take(report)
         held.go_on_to(step.end_ms)
@@ -166,7 +114,7 @@ class Feeder:
             return self._usual(step, held.rate_t_per_d, pending)
         guesses = [(*gap, self._guess(memory)) for gap in held.gaps] if held.gaps else ()
         self._remember(step, flows, guesses)
-        return Supply(flows, guesses, self.feed.error_relative, held.stale)
+        return Supply(flows, guesses, self._error, held.stale)
 
     def _reports(self, step: Step, readings: list[Reading]) -> tuple[list[Report], list[Flow]]:
         if self.feed.reports == "daily_total":
@@ -189,7 +137,7 @@ class Feeder:
             due = datetime.combine(end + timedelta(days=1, milliseconds=-1), time(), self._zone)
             end_ms, due_ms = (round(moment.timestamp() * 1000) for moment in (end, due))
             reports.append(Report(reading.t_ms, due_ms))
-            flows.append(_spread(reading.value * self._tonnes, reading.t_ms, end_ms))
+            flows.append(spread(reading.value * self._tonnes, reading.t_ms, end_ms))
         return reports, flows
 
     def _counted(self, step: Step, readings: list[Reading]) -> list[Flow]:
@@ -203,9 +151,9 @@ class Feeder:
                 late_ms = t_ms - max(since_ms + self._stale_ms, step.start_ms)
                 mass_t = max(mass_t - self._guess(step.memory) * late_ms / MS_PER_DAY, 0.0)
             missed_t = mass_t * missed_ms / (t_ms - since_ms)
-            flows.append(_spread(mass_t - missed_t, since_ms + missed_ms, t_ms))
+            flows.append(spread(mass_t - missed_t, since_ms + missed_ms, t_ms))
             if missed_t:
-                flows.append(_spread(missed_t, t_ms, t_ms + min(missed_ms, self._stale_ms)))
+                flows.append(spread(missed_t, t_ms, t_ms + min(missed_ms, self._stale_ms)))
         return flows
 
     def _guess(self, memory: Memory) -> float:
@@ -221,7 +169,7 @@ class Feeder:
         elif not is_daily or (rate or 0) > self._stroke_t_per_d:
             rate = None
         flows = [(step.start_ms, step.end_ms, self.feed.nominal_t_per_d if rate is None else rate)]
-        return Supply(flows, (), GUESS_ERROR if rate is None else self.feed.error_relative)
+        return Supply(flows, (), GUESS_ERROR if rate is None else self._error)
 
     def _remember(self, step: Step, flows: Sequence[Flow], guesses: Sequence[Flow]) -> None:
         step_ms, known = step.end_ms - step.start_ms, 1.0
@@ -231,6 +179,8 @@ class Feeder:
                 mass_t = rate * (until_ms - since_ms) / MS_PER_DAY
                 step.memory[self._guessed_key] = step.memory.get(self._guessed_key, 0.0) + mass_t
         if known > 1e-9:
-            mass, weight = step.memory.get(self._recent_key, (0.0, 0.0))
-            mass = mass * self._kept + _mean(flows, step.start_ms, step.end_ms)
-            step.memory[self._recent_key] = [mass, weight * self._kept + known]
+            self._add_to_recent(step.memory, mean_rate(flows, step.start_ms, step.end_ms), known)
+
+    def _add_to_recent(self, memory: Memory, mean_t_per_d: float, known: float) -> None:
+        mass, weight = memory.get(self._recent_key, (0.0, 0.0))
+        memory[self._recent_key] = [mass * self._kept + mean_t_per_d, weight * self._kept + known]

@@ -1,5 +1,6 @@
 """One class for each way in which a sensor reports. Each makes observations of its readings."""
 
+from functools import partial
 from math import fsum, inf
 
 from digesta.estimator.channels.counters import Counter
@@ -28,7 +29,8 @@ class Meter:
     acts_in_silence = False
 
     def __init__(self, config: PlantFile, index: int) -> None:
-        self.index, self.sensor = index, (sensor := config.sensors[index])
+        self.sensor = sensor = config.sensors[index]
+        self.index, self.name, self._std = index, sensor.name, sensor.std
         self._key, self._peak_key = f"{sensor.name}:{sensor.reports}", f"{sensor.name}:peak"
         self._stale_ms = round(sensor.stale_after_hours * MS_PER_HOUR)
         self._is_total = sensor.is_total
@@ -54,9 +56,9 @@ class Meter:
 
     def observe(self, step: Step, readings: list[Reading]) -> list[Observation]:
         observations = self._observe(step, readings)
-        if not self._is_production:
-            return observations
-        return [item for item in observations if self._is_flow(step, item)]
+        if self._is_production:
+            return list(filter(partial(self._is_flow, step), observations))
+        return observations
 
     def open_ms(self, step: Step) -> int:
         """The start of the interval that the next reading will cover."""
@@ -81,7 +83,7 @@ class Meter:
 
     def _is_flow(self, step: Step, item: Observation) -> bool:
         per_day = 1 / item.days if self._is_total else 1.0
-        floor = self.sensor.std * per_day
+        floor = self._std * per_day
         if self._is_engine and item.value <= self.sensor.std:
             reason = "engine_off"
         elif is_spike(step, self._peak_key, item.t_ms, item.value * per_day, floor):

@@ -1,6 +1,6 @@
 """Checks that need no model: each reading passes, or is dropped with a reason."""
 
-from math import exp, inf, isfinite
+from math import exp, inf
 
 from digesta.estimator.channels.step import MS_PER_HOUR, Step
 from digesta.estimator.readings import MS_PER_DAY, Reading
@@ -17,10 +17,6 @@ SPIKE_FACTOR = 4.0
 _PEAK_MEMORY_MS = 7 * MS_PER_DAY
 
 
-def is_sentinel(value: float) -> bool:
-    return value in SENTINELS or not isfinite(value)
-
-
 class Bounds:
     """A channel's plausible range. The ends of a declared one are where its sensor pegs."""
 
@@ -28,15 +24,16 @@ class Bounds:
         self._low, self._high = low, high
         self._pegs = {end for end in (low, high) if declared and (end or not zero_is_true)}
 
+    def holds(self, value: float) -> bool:
+        return self._low <= value <= self._high and value not in self._pegs
+
     def within(self, step: Step, readings: list[Reading]) -> list[Reading]:
         kept = []
         for reading in readings:
-            if not self._low <= reading.value <= self._high:
-                step.drop([reading], "out_of_range")
-            elif reading.value in self._pegs:
-                step.drop([reading], "pegged")
-            else:
+            if self.holds(reading.value):
                 kept.append(reading)
+            else:
+                step.drop([reading], "pegged" if reading.value in self._pegs else "out_of_range")
         return kept
 
 
