@@ -8,6 +8,7 @@ import numpy as np
 from digesta.base.arrays import Array
 from digesta.base.errors import NumericalError
 from digesta.estimator.process import Process
+from digesta.estimator.titration import as_titrated
 from digesta.filtering.mixture import Hypothesis
 from digesta.filtering.sigma_points import Symmetric
 from digesta.filtering.unscented import predict, update
@@ -52,10 +53,10 @@ def agree_with_history(
         return tuple(mixture)
 
     def read(cloud: Array) -> Array:
-        outputs = process.plant.outputs(process.states(cloud))[0]
+        outputs = process.plant.outputs(process.states(cloud))
         if (gain := process.layout.index.get("fos_gain")) is not None:
-            outputs[OUTPUT["fos_titrated"]] *= np.exp(cloud[gain])
-        return np.concatenate([recent.read(outputs), cloud])
+            outputs = as_titrated(outputs, np.exp(cloud[gain]))
+        return np.concatenate([recent.read(outputs[0]), cloud])
 
     rule, agreed = Symmetric(centred=True), []
     for log_weight, belief, label in mixture:

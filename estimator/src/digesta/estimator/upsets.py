@@ -18,7 +18,7 @@ from digesta.formats.plant_file import PlantFile
 
 INHIBITED_ACTIVITY = 0.6
 """Below this share of their usual activity, methanogens count as inhibited."""
-TAIL_DOF = 8.0
+TAIL_DOF = 5.0
 """Hypotheses are weighed by a Student-t likelihood, so that one wild reading decides nothing."""
 
 _ONSET_EVERY_MS = MS_PER_DAY // 4

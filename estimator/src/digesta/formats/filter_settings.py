@@ -56,6 +56,7 @@ class FilterSettings(Section):
     gas_gain: Drift = Drift(std=0.15, reversion_days=3)
     ph_offset: Drift = Drift(std=0.15, reversion_days=300)
     fos_gain: Drift = Drift(std=0.25, reversion_days=3000)
+    """On what a titration counts beside the acids."""
     strong_ion_bias_kmol_m3: Drift = Drift(std=0.04, reversion_days=100)
     cation_noise_kmol_m3_per_sqrt_day: float = Field(0.001, ge=0, le=0.1)
     feed_nitrogen: Drift = Drift(std=0.25, reversion_days=300)

@@ -17,7 +17,7 @@ Evaluate: TypeAlias = Callable[[Sequence[Array]], list[Array]]
 
 STRIDES = (0.25, 0.5, 1.0, 2.0)
 """The multiples of the Newton step that each round tries."""
-_PROBE = 0.25
+_PROBE = 0.1
 _LONGEST_STEP = 1.0
 _WORTHWHILE_NATS = 2.0
 
