@@ -8,6 +8,7 @@ from math import nan
 from typing import TextIO
 
 import numpy as np
+import orjson
 import pandas as pd
 
 from digesta.base.times import rfc3339
@@ -78,7 +79,9 @@ def write_estimates(
     columns, estimates = _Columns.of(layout, estimates, sensors)
     csv.writer(text, lineterminator="\n").writerow(["time", *columns.names, *_WORDS])
     for estimate in estimates:
-        numbers = ",".join(map(str, columns.numbers(estimate))).replace("nan", "")
+        # A JSON list has the same shortest exact digits as repr, and is made ten times as fast.
+        listed = orjson.dumps(columns.numbers(estimate), option=orjson.OPT_SERIALIZE_NUMPY)
+        numbers = listed[1:-1].replace(b"null", b"").decode()
         text.write(",".join([rfc3339(estimate.t_ms), numbers, *_words(estimate)]) + "\n")
 
 
