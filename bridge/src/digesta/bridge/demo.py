@@ -27,16 +27,17 @@ def demo_plant() -> PlantFile:
 
 def demo_experiment(duration_days: float, seed: int) -> Experiment:
     """The plant's kinetics are not the estimator's, and it is overfed for a time."""
-    start_day = duration_days / 5
-    end_day = start_day + min(duration_days / 3, 8)
-    return Experiment(
+    steady = Experiment(
         seed=seed,
         duration_days=duration_days,
         substrate_noise_relative=0.03,
         kinetic_mismatch=0.25,
         ph_drift_per_day=0,
-        load_changes=(LoadChange(OVERFEEDING, start_day), LoadChange(1, end_day)),
     )
+    start_day = duration_days / 5
+    end_day = start_day + min(duration_days / 3, 8)
+    changes = (LoadChange(OVERFEEDING, start_day), LoadChange(1, end_day))
+    return steady.model_copy(update={"load_changes": changes})
 
 
 def run_demo(experiment: Experiment) -> Run | None:

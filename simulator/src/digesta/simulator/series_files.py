@@ -61,7 +61,8 @@ def read_series(folder: Path, name: str) -> Series:
 
 def _read(path: Path, columns: Sequence[str]) -> tuple[Indices, Array]:
     try:
-        table = pd.read_csv(path, usecols=["time", *columns], float_precision="round_trip")
+        # As text, since the parser of some pandas releases loses the last digit.
+        table = pd.read_csv(path, usecols=["time", *columns], dtype=object)
         times = pd.to_datetime(table["time"], utc=True, format="ISO8601").dt.as_unit("ms")
         t_ms, values = times.astype("int64").to_numpy(), table[list(columns)].to_numpy(float)
     except (OSError, EOFError, ValueError, zlib.error) as error:

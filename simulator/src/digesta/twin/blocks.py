@@ -3,7 +3,9 @@
 The blocks and their pass marks are those of PyADM1ODE_estimate.
 """
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from statistics import fmean
+from typing import Any, NamedTuple
 
 from digesta.plant.states import POOLS
 
@@ -37,3 +39,8 @@ BLOCKS = (
     Block("inerts", "Inert matter", "open loop", 20, ("S_I", "X_I")),
     Block("fa_block", "Fats", "open loop", 20, ("S_fa", "X_fa")),
 )
+
+
+def over_states(summary: Mapping[str, Any], key: str) -> float:
+    """A figure's mean over the blocks, each weighted by its number of states."""
+    return fmean(summary["blocks"][block.name][key] for block in BLOCKS for _ in block.states)

@@ -60,19 +60,14 @@ def _in_processes(
     while True:
         pool, waiting = spawn_pool(workers), deque[Item]()
         try:
-            for future in _submitted(pool, job, items, waiting, ahead=4 * workers):
+            for future in _submitted(pool, job, items, waiting, ahead=4 * (workers - 1)):
                 yield future.result()
             return
-        except BrokenExecutor:
-            # A dead worker fails every job in flight. Alone, only the one at fault fails again.
-            yield from (_alone(job, item) for item in waiting)
+        except BrokenExecutor as error:
+            # A dead worker fails every job in flight. One at a time, only the culprit fails again.
+            yield from _in_processes(job, iter(waiting), 1) if workers > 1 else [Failure.of(error)]
         finally:
             pool.shutdown(cancel_futures=True)
-
-
-def _alone(job: Callable[[Item], Result], item: Item) -> Result | Failure:
-    with spawn_pool(1) as pool:
-        return _outcome(pool.submit(job, item))
 
 
 def _on_dask(

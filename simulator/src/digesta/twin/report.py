@@ -13,7 +13,7 @@ from digesta.estimator.readings import MS_PER_DAY
 from digesta.formats.plant_file import PlantFile
 from digesta.twin import plots, score_plots, tables, wording
 from digesta.twin.acceptance import judged
-from digesta.twin.blocks import BLOCKS
+from digesta.twin.blocks import over_states
 from digesta.twin.canvas import STYLE, Scene
 from digesta.twin.page import Page
 from digesta.twin.results import write_summary
@@ -135,8 +135,6 @@ def _score_tiles(summary: Summary) -> list[tuple[str, str]]:
     nis = tables.figure(summary, ".2f", "nis_per_dof", spread=False)
     tiles = [(nis, "NIS per degree of freedom; 1 is ideal")]
     if "blocks" in summary:
-        coverages = [
-            summary["blocks"][b.name]["coverage_percent"] for b in BLOCKS for _ in b.states
-        ]
-        tiles.append((f"{sum(coverages) / len(coverages):.0f} %", "of true states within ± 2σ"))
+        coverage = over_states(summary, "coverage_percent")
+        tiles.append((f"{coverage:.0f} %", "of true states within ± 2σ"))
     return tiles

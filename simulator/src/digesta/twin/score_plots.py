@@ -21,10 +21,11 @@ def coverage_summary(summaries: Mapping[str, Summary]) -> Figure:
     for index, (label, summary) in enumerate(summaries.items()):
         coverage = np.array(_coverages(summary))
         rows = np.arange(len(BLOCKS)) - 0.35 + (index + 0.5) * height
-        bars = axes.barh(rows, coverage, height, color=colour_of(index), alpha=0.85, label=label)
+        axes.barh(rows, coverage, height, color=colour_of(index), alpha=0.85, label=label)
         if index == 0 and (missed := coverage < _MARKS).any():
             axes.barh(rows[missed], coverage[missed], height, color=RED, label="below its mark")
-        axes.bar_label(bars, fmt="%.1f", padding=4, size=9)
+        for row, percent in zip(rows, coverage, strict=True):
+            axes.text(106.5, row, f"{percent:.1f}", ha="right", va="center", size=9)
     for mark in set(_MARKS):
         axes.axvline(mark, color=GREY, linewidth=0.9, dashes=(4, 3), zorder=0.9)
     _frame_blocks(axes)

@@ -119,6 +119,8 @@ def twin(
                 shared.on_bus(plant, broker, allow_plaintext), shown(experiment.moments(plant))
             )
             asyncio.run(live.drive())
+            if missed := experiment.steps - len(live.answered):
+                print(f"{missed} estimates were missed on the bus, and are not scored.\n")
             run = live.result()
             del settings["initial_perturbation_relative"]
         summaries = report.write_report(
