@@ -97,16 +97,16 @@ def test_steady_reports_are_averaged_until_the_feed_changes(rising, first_day):
 
 
 def test_a_heavily_loaded_plant_is_not_taken_for_a_young_one():
-    def cations(feed_t_per_d, **history):
+    def ammonium(feed_t_per_d, **history):
         estimator = benchmark(**history)
         feeds = [feed.name for feed in estimator.config.feeds]
         rates = [feed_t_per_d * (name == "feed_solid_manure") for name in feeds]
         batch = Batch(0, tuple(Reading(0, *report) for report in zip(feeds, rates, strict=True)))
-        return estimator.step(None, batch)[1].mean[STATE["S_cation"]]
+        return estimator.step(None, batch)[1].mean[STATE["S_nh4"]]
 
-    # The manure brings none, so the inoculum's wash out with age.
-    assert cations(40) < 0.7 * cations(40, load_rise_per_week=np.inf)
-    assert cations(5) == cations(5, load_rise_per_week=np.inf)
+    # Ammonium builds up for months.
+    assert ammonium(40) > 1.01 * ammonium(40, load_rise_per_week=np.inf)
+    assert ammonium(5) == ammonium(5, load_rise_per_week=np.inf)
 
 
 def test_steps_cover_every_reading_once_and_leave_no_gap():

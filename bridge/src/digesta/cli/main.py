@@ -1,5 +1,7 @@
 """The entry point: it gathers the commands and turns a user's mistake into one message."""
 
+import atexit
+import gc
 import importlib
 import os
 import pkgutil
@@ -36,6 +38,9 @@ for found in pkgutil.iter_modules(commands.__path__):
 def main() -> None:
     # The matrices are small: more threads only slow them down.
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    # Collecting among the libraries' lasting objects took a quarter of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # As an exception, the signal lets a command remove its drafts and stop its workers.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(128 + signal.SIGTERM))
     try:

@@ -82,7 +82,7 @@ class Layout:
 
     def kinetic_factors(self, factors: Array) -> Array:
         """What `Plant.advance` takes, from the exponential of a cloud's parameters."""
-        kinetics: Array = factors[self._kinetics]
+        kinetics: Array = factors.take(self._kinetics, axis=0)
         if self._has_drifting_rates:
             kinetics[_HYDROLYSIS] *= factors[self._hydrolysis]
             kinetics = np.repeat(kinetics[None], len(self.prefixes), axis=0)

@@ -6,6 +6,7 @@ from copy import copy
 import numpy as np
 
 from digesta.base.arrays import Array
+from digesta.base.compiling import ORDERED, compiled
 from digesta.base.elementary import exp_of
 from digesta.estimator.channels.unknowns import GUESS_FACTOR
 from digesta.estimator.coordinates import decode, encode
@@ -16,9 +17,15 @@ from digesta.filtering.unscented import Noise
 from digesta.formats.plant_file import PlantFile
 from digesta.plant import GAS_FLOWS, N_STATES, OUTPUT, Advance, Plant
 from digesta.plant.integrator import RTOL
+from digesta.plant.network import for_each_tank
 from digesta.plant.tank import Constants
 
 _HEADSPACE = [Constants._fields.index(k) for k in ("RT", "vent_pressure_bar", "normal_m3_per_bar")]
+
+
+@compiled(ORDERED)
+def _rates(expected: Array, std: Array, errors: Array) -> Array:
+    return np.maximum(expected + std.reshape(-1, 1) * errors, 0.0)
 
 
 class Process:
@@ -42,23 +49,22 @@ class Process:
     def states(self, cloud: Array) -> Array:
         """(tanks, 41, points), from the cloud's first rows."""
         tanks = cloud[: self.layout.n_states].reshape(len(self.plant.tanks), N_STATES, -1)
-        return np.array([decode(*tank) for tank in zip(tanks, self.plant.constants, strict=True)])
+        return for_each_tank(decode, tanks, self.plant.constants)
 
     def coordinates(self, states: Array, outputs: Array | None = None) -> Array:
         """The first rows of a cloud, from its states."""
         ph = (self.plant.outputs(states) if outputs is None else outputs)[:, OUTPUT["ph"]]
-        tanks = zip(states, ph, self.plant.constants, strict=True)
-        return np.concatenate([encode(*tank) for tank in tanks])
+        return for_each_tank(encode, states, ph, self.plant.constants).reshape(-1, ph.shape[1])
 
     def parameters(self, cloud: Array) -> Array:
         """The rows that are not states, and a last one of no effect: see `Layout.rows`."""
         return np.concatenate([cloud[self.layout.n_states :], np.zeros((1, cloud.shape[1]))])
 
     def feeds(self, cloud: Array, piece: Piece) -> Array:
-        errors = piece.feed_std_t_per_d[:, None] * cloud[self.layout.feeds]
+        expected = piece.feed_t_per_d[:, None]
         if piece.guessed_t_per_d is not None and self._guess is not None:
-            errors += piece.guessed_t_per_d[:, None] * np.expm1(cloud[self._guess])
-        return np.maximum(piece.feed_t_per_d[:, None] + errors, 0.0)
+            expected = expected + piece.guessed_t_per_d[:, None] * np.expm1(cloud[self._guess])
+        return _rates(expected, piece.feed_std_t_per_d, cloud[self.layout.feeds])
 
     def advance(
         self,
@@ -72,7 +78,7 @@ class Process:
     ) -> Advance:
         """Move states under a cloud's parameters. `factors` is the exponential of those."""
         bias = None if self._cation_bias is None else cloud[self._cation_bias]
-        kinetics, strength = self.layout.kinetic_factors(factors), factors[self._strengths]
+        kinetics, strength = self.layout.kinetic_factors(factors), factors.take(self._strengths, 0)
         nitrogen = None if self._nitrogen is None else np.exp(cloud[self._nitrogen])
         plant = self.plant if temperatures_c is None else self._warmed_to(temperatures_c)
         return plant.advance(states, feed_t_per_d, days, kinetics, strength, bias, rtol, nitrogen)

@@ -50,9 +50,7 @@ class PlantFilter:
         self._safe, self._raw, layout = safe, variant.coordinates == "raw", safe.layout
         self.process = RawProcess(config, layout) if self._raw else safe
         """The plant in the coordinates that the belief has after a step."""
-        self.parts = named_filter(
-            variant.filter, variant.gamma_override, self._raw, config.filter.model_errors
-        )
+        self.parts = named_filter(variant.filter, variant.gamma_override, self._raw, centred=True)
         self._bounds: Bounds | None = None
         if self._raw or self.parts.constrains:
             self._bounds = layout_bounds(layout, STATE_BOUNDS if self._raw else _log_bounds())

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from digesta.base.arrays import Array
+from digesta.base.arrays import Array, Mask
 from digesta.base.compiling import VECTORISED, compiled
 from digesta.base.errors import NumericalError
 from digesta.filtering.gaussian import Gaussian, Spread, whiten, widen
@@ -20,8 +20,17 @@ class Noise(NamedTuple):
     columns: Array
 
     def added_to(self, belief: Gaussian) -> Gaussian:
-        chol = widen(self.decay[:, None] * belief.chol, self.columns)
-        return Gaussian(self.decay * belief.mean, chol)
+        mean, chol = _decayed(belief.mean, belief.chol, self.decay)
+        return Gaussian(mean, widen(chol, self.columns))
+
+
+@compiled(VECTORISED)
+def _decayed(mean: Array, chol: Array, decay: Array) -> tuple[Array, Array]:
+    decayed = np.empty(chol.shape)
+    for i in range(len(mean)):
+        for k in range(len(mean)):
+            decayed[i, k] = decay[i] * chol[i, k]
+    return decay * mean, decayed
 
 
 class Surprise(NamedTuple):
@@ -58,7 +67,7 @@ def predict(
 
 def read_finite(cloud: Array, rule: Rule) -> Spread:
     joint = rule.read(cloud)
-    if not isfinite(joint.columns.sum()):
+    if not isfinite(_total(joint.columns)):
         raise NumericalError("The model returned values that are not finite.")
     return joint
 
@@ -73,11 +82,9 @@ def update(
     times as large: its pull is bounded, but never lost.
     """
     count, size = len(readings), len(joint.mean)
-    noise_chol = stated = np.diag(noise) if noise.ndim == 1 else noise
-    innovation = readings - joint.mean[:count]
-    std = _innovation_std(joint.columns, stated)
-    gated = np.abs(innovation) > huber_sigma * std
-    if any_gated := np.count_nonzero(gated):
+    noise_chol = stated = noise if noise.ndim == 2 else _diagonal(noise)
+    innovation, std, gated, any_gated = _innovation(*joint, readings, stated, float(huber_sigma))
+    if any_gated:
         excess = np.abs(innovation) / (huber_sigma * std)
         noise_chol = widen(stated, np.diag(np.sqrt(np.maximum(excess - 1, 0)) * std))
 
@@ -97,8 +104,24 @@ def update(
 
 
 @compiled(VECTORISED)
-def _innovation_std(columns: Array, noise_chol: Array) -> Array:
-    std = np.empty(len(noise_chol))
+def _total(matrix: Array) -> float:
+    total = 0.0
+    for value in matrix.ravel():
+        total += value
+    return total
+
+
+@compiled(VECTORISED)
+def _diagonal(values: Array) -> Array:
+    return np.diag(values)
+
+
+@compiled(VECTORISED)
+def _innovation(
+    mean: Array, columns: Array, readings: Array, noise_chol: Array, huber_sigma: float
+) -> tuple[Array, Array, Mask, bool]:
+    """Each reading less its prediction, the σ of that, which are too far out, and if any is."""
+    innovation, std = readings - mean[: len(readings)], np.empty(len(readings))
     for i in range(len(std)):
         variance = 0.0
         for value in columns[i]:
@@ -106,7 +129,8 @@ def _innovation_std(columns: Array, noise_chol: Array) -> Array:
         for value in noise_chol[i]:
             variance += value * value
         std[i] = np.sqrt(variance)
-    return std
+    gated = np.abs(innovation) > huber_sigma * std
+    return innovation, std, gated, bool(gated.any())
 
 
 @compiled(VECTORISED)

@@ -65,7 +65,7 @@ def integrate(
     """
     run = kernels().integrate
     ends, failed, steps = run(np.ascontiguousarray(states), inputs, constants, float(days), rtol)
-    if failed.any():
+    if np.count_nonzero(failed):
         # One point fails its whole block, so try each in a block of its own.
         alone = np.flatnonzero(failed).repeat(LANES)
         cloud = states.take(alone, axis=1), inputs.take(alone, axis=1)

@@ -11,7 +11,6 @@ from digesta.base.errors import InputError
 from digesta.plant.equations import Inflow, named
 from digesta.plant.integrator import RTOL, Solution, integrate, kernels
 from digesta.plant.kinetics import KINETIC_NAMES
-from digesta.plant.outputs import OUTPUT_NAMES
 from digesta.plant.rodas import N_INPUTS
 from digesta.plant.start import inoculum
 from digesta.plant.states import N_LIQUID, N_STATES, STATE
@@ -48,8 +47,8 @@ class Plant:
         self.constants = np.array([tank.constants_at(celsius) for tank, celsius in heated])
         self.kinetics = np.array([tank.kinetics_at(celsius) for tank, celsius in heated])
         self.integrate: Callable[[Array, Array, Array, float, float], Solution] = integrate
-        self._m3_per_t = np.array([1000 / substrate.density_kg_m3 for substrate in substrates])
-        self._load_per_t = np.column_stack([s.influent for s in substrates]) * self._m3_per_t
+        self._per_t = np.column_stack([np.r_[1.0, s.influent] for s in substrates])
+        self._per_t *= [1000 / substrate.density_kg_m3 for substrate in substrates]
 
         index = {tank.name: position for position, tank in enumerate(tanks)}
         followed = [name for tank in tanks for name in tank.follows]
@@ -57,6 +56,7 @@ class Plant:
         self._sources = [
             [(index[name], 1 / followed.count(name)) for name in tank.follows] for tank in tanks
         ]
+        self._in_series = any(self._sources)
 
     def at(self, temperatures_c: Sequence[float]) -> "Plant":
         """The same plant with its tanks at other temperatures."""
@@ -66,10 +66,9 @@ class Plant:
 
     def supply(self, feed_t_per_d: Array, strength: Array | None = None) -> Array:
         """The flow in m³/d, followed by what it brings per day of each liquid state."""
-        brought = feed_t_per_d if strength is None else feed_t_per_d * strength
-        supply = np.empty((1 + N_LIQUID, feed_t_per_d.shape[1]))
-        supply[0], supply[1:] = self._m3_per_t @ feed_t_per_d, self._load_per_t @ brought
-        return supply
+        supply = self._per_t.dot(feed_t_per_d if strength is None else feed_t_per_d * strength)
+        supply[0] = self._per_t[0].dot(feed_t_per_d)  # a stronger feed takes no more room
+        return np.asarray(supply)
 
     def start_state(self, feed_t_per_d: Array) -> Array:
         supply = self.supply(feed_t_per_d)
@@ -105,37 +104,39 @@ class Plant:
         if cation_bias_kmol_m3 is not None:
             supply[1 + STATE["S_cation"]] += supply[0] * np.maximum(cation_bias_kmol_m3, 0)
             supply[1 + STATE["S_anion"]] += supply[0] * np.maximum(-cation_bias_kmol_m3, 0)
-        kinetics = self.kinetics[:, :, None]
+        tanks, _, points = self._checked(states).shape
+        inputs, kinetics = np.empty((N_INPUTS, points)), self.kinetics[:, :, None]
         if kinetic_factors is not None:
             kinetics = kinetics * kinetic_factors
 
-        points = states.shape[-1]
-        states, inputs = states.copy(), np.empty((N_INPUTS, points))
-        gas_m3, failed = np.zeros((len(self.tanks), 3, points)), np.zeros(points, np.bool_)
-        in_series = any(self._sources)
-        legs = ceil(days / _HANDOVER_DAYS) if in_series else int(days > 0)
+        gas_m3, failed = np.zeros((tanks, 3, points)), np.zeros(points, np.bool_)
+        legs = ceil(days / _HANDOVER_DAYS) if self._in_series else int(days > 0)
         for _ in range(legs):
+            starts, states = states, np.empty(states.shape)
             outflows: list[Array] = []
             for index, tank in enumerate(self.tanks):
                 inputs[:_N_KINETICS] = kinetics[index]
                 inputs[_N_KINETICS:] = self.inflow_per_m3(index, supply, outflows)
                 ends, lost, _ = self.integrate(
-                    states[index], inputs, self.constants[index], days / legs, rtol
+                    starts[index], inputs, self.constants[index], days / legs, rtol
                 )
-                if in_series:
-                    flow_m3_per_d = ends[-1] * tank.liquid_volume_m3 * legs / days
-                    outflows.append(_stream(flow_m3_per_d, (states[index] + ends[:N_STATES]) / 2))
                 states[index] = ends[:N_STATES]
                 gas_m3[index] += ends[N_STATES:-1]
                 failed |= lost
+                if self._in_series:
+                    flow_m3_per_d = ends[-1] * tank.liquid_volume_m3 * legs / days
+                    outflows.append(_stream(flow_m3_per_d, (starts[index] + states[index]) / 2))
         return Advance(states, gas_m3, failed)
 
     def outputs(self, states: Array) -> Array:
         """(tanks, outputs, points), in the order of `OUTPUT_NAMES`."""
-        values = np.empty((len(self.tanks), len(OUTPUT_NAMES), states.shape[-1]))
-        for index, constants in enumerate(self.constants):
-            values[index] = kernels().outputs(np.ascontiguousarray(states[index]), constants)
-        return values
+        return for_each_tank(kernels().outputs, self._checked(states), self.constants)
+
+    def _checked(self, states: Array) -> Array:
+        """Compiled code reads without looking at bounds."""
+        if states.shape[:-1] != (wanted := (len(self.tanks), N_STATES)):
+            raise InputError(f"The states have shape {states.shape}. Give {wanted} + (points,).")
+        return states
 
     def inflow_per_m3(self, index: int, supply: Array, outflows: list[Array]) -> Array:
         tank = self.tanks[index]
@@ -143,6 +144,14 @@ class Plant:
         for source, share in self._sources[index]:
             inflow += outflows[source] * (share / tank.liquid_volume_m3)
         return inflow
+
+
+def for_each_tank(function: Callable[..., Array], first: Array, *others: Array) -> Array:
+    """The results of a compiled function on each tank's part of its arguments, stacked."""
+    first = np.ascontiguousarray(first)
+    if len(first) == 1:
+        return function(first[0], *[other[0] for other in others])[None]
+    return np.array([function(*parts) for parts in zip(first, *others, strict=True)])
 
 
 def _stream(flow_m3_per_d: Array, states: Array) -> Array:
