@@ -1,6 +1,7 @@
 """The whole chain on one machine: a simulated plant, a broker and the node."""
 
 import tempfile
+from math import inf
 from pathlib import Path
 
 from digesta.bridge.demo_broker import embedded_broker
@@ -9,6 +10,7 @@ from digesta.bridge.live_twin import LiveTwin
 from digesta.bridge.node import Node
 from digesta.bridge.systemd import run_until_stopped
 from digesta.formats.bus_settings import Bus
+from digesta.formats.filter_settings import History
 from digesta.formats.plant_file import PlantFile, load_example
 from digesta.simulator.faults import LoadChange
 from digesta.twin.experiment import Experiment, Run
@@ -22,7 +24,9 @@ def demo_plant() -> PlantFile:
     """The benchmark's plant without its laboratory, so that nothing measures an acid."""
     plant = load_example("benchmark")
     online = tuple(sensor for sensor in plant.sensors if sensor.kind == "online")
-    return plant.model_copy(update={"name": "demo", "sensors": online})
+    # As an operator would know: it was started about a month ago, straight at its usual load.
+    history = History(load_factor=(1, 1), age_days=(25, 35), load_rise_per_week=inf)
+    return plant.model_copy(update={"name": "demo", "sensors": online, "history": history})
 
 
 def demo_experiment(duration_days: float, seed: int) -> Experiment:

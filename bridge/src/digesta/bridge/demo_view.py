@@ -20,7 +20,7 @@ from digesta.twin.experiment import Experiment
 HIDDEN = {"S_ac": "acetate", "S_pro": "propionate", "X_ac": "acetate degraders"}
 PLAIN_LINES = 24
 _BARS = "▁▂▃▄▅▆▇█"
-_TREND_WIDTH = 24
+_TREND_WIDTH = 20
 
 
 class Row(NamedTuple):
@@ -98,10 +98,10 @@ class View:
         return Group(measured, ProgressBar(days, day, width=76), self._table(rows), risk, nis)
 
     def _table(self, rows: list[Row]) -> Table:
-        table = Table(box=box.SIMPLE_HEAD, pad_edge=False, caption_justify="left")
+        table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
         table.add_column("no sensor sees")
         for title in ("truth", "estimate ± 2σ"):
-            table.add_column(title, justify="right", min_width=7)
+            table.add_column(title, justify="right")
         table.add_column("")
         table.add_column("trend", width=_TREND_WIDTH, style="blue")
         for row in rows:
