@@ -12,6 +12,7 @@ from digesta.estimator.channels.conditions import measured_temperatures_c
 from digesta.estimator.estimator import Estimator
 from digesta.estimator.layout import ACTIVITY
 from digesta.estimator.readings import MS_PER_DAY
+from digesta.estimator.titration import as_titrated
 from digesta.filtering.mixture import weights_of
 from digesta.plant import OUTPUT
 
@@ -79,7 +80,7 @@ class Futures:
         return Day(
             gas_m3[:, 0].sum(axis=0) * factors[sensors.gas_gains].prod(axis=0),
             outputs[:, OUTPUT["ph"]] + parameters[sensors.ph_offsets],
-            outputs[:, OUTPUT[ratio]] * (fos_gain if ratio == "fos_tac_titrated" else 1.0),
+            as_titrated(outputs, fos_gain)[:, OUTPUT[ratio]],
         )
 
     def _add_upsets(self, kicks: Array, rng: np.random.Generator) -> None:

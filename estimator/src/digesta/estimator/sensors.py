@@ -10,14 +10,13 @@ from digesta.estimator.channels import unknowns
 from digesta.estimator.channels.meters import tanks_of
 from digesta.estimator.layout import Layout
 from digesta.estimator.pieces import Observation
+from digesta.estimator.titration import TITRATED, as_titrated
 from digesta.formats.channel_links import nominal_analysis
 from digesta.formats.channels import SUBSTRATE_ANALYSES, Sensor
 from digesta.formats.plant_file import PlantFile
 from digesta.plant import GAS_FLOWS, OUTPUT, OUTPUT_NAMES
 
-_GAINS = dict.fromkeys(GAS_FLOWS, "gas_gain") | dict.fromkeys(
-    ("fos_titrated", "fos_tac_titrated"), "fos_gain"
-)
+_GAINS = dict.fromkeys(GAS_FLOWS, "gas_gain")
 _Rows = tuple[Array, Indices, Indices, Indices]
 
 
@@ -63,6 +62,8 @@ class Sensors:
         self._matrix = sensor_matrix(config)
         self._tanks = [_tank_weights(config, sensor) for sensor in sensors]
         self._gains = layout.rows(*map(_gain_name, sensors))
+        self._fos_gain = layout.rows("fos_gain")
+        self._titrations = {i for i, sensor in enumerate(sensors) if sensor.measures in TITRATED}
         self._own_gains = layout.rows(*map(unknowns.own_gain_name, sensors))
         self._has_own_gains = any(unknowns.own_gain_name(s) in layout.index for s in sensors)
         self._offsets = layout.rows(*(unknowns.offset_name(config, sensor) for sensor in sensors))
@@ -100,6 +101,8 @@ class Sensors:
     ) -> Array:
         """The cloud's prediction of each observation."""
         matrix, gain_rows, own_rows, offset_rows = self._of(tuple([o.sensor for o in observations]))
+        if self._titrations and any(item.sensor in self._titrations for item in observations):
+            outputs = as_titrated(outputs, factors[self._fos_gain])
         gains = factors.take(gain_rows, axis=0)
         if self._has_own_gains:
             gains *= factors.take(own_rows, axis=0)

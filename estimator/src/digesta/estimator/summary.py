@@ -10,14 +10,13 @@ from digesta.base.arrays import Array, Mask
 from digesta.base.compiling import VECTORISED, compiled
 from digesta.estimator.intake import Piece
 from digesta.estimator.process import Process
+from digesta.estimator.titration import as_titrated
 from digesta.filtering.gaussian import Gaussian
 from digesta.filtering.mixture import Hypothesis, mixed, weights_of
 from digesta.filtering.sigma_points import Symmetric
 from digesta.formats.filter_settings import Limits
-from digesta.plant import OUTPUT
 
 _RULE = Symmetric()
-_TITRATED = [OUTPUT["fos_titrated"], OUTPUT["fos_tac_titrated"]]
 
 
 class Summary(NamedTuple):
@@ -62,7 +61,7 @@ class Summariser:
         states = self._process.states(cloud)
         outputs = self._process.plant.outputs(states)
         if len(cloud) > n:  # a titration is given as the plant's own laboratory would read it
-            outputs[:, _TITRATED] *= np.exp(cloud[n])
+            outputs = as_titrated(outputs, np.exp(cloud[n]))
         values = np.concatenate([states.reshape(n, -1), outputs.reshape(-1, cloud.shape[1])])
         mean, std = _in_units(belief.mean, belief.chol, self._is_factor, values, n)
         mean[feeds] = self._process.feeds(belief.mean[:, None], piece)[:, 0]
