@@ -94,7 +94,7 @@ if __name__ == "__main__":
         "digesta, the same functions": UnscentedKalmanFilter(*components()),
         "digesta, vectorised=True": UnscentedKalmanFilter(*components(vectorised=True)),
     }
-    fastest_steps(quick, rounds=20, steps=100)
+    fastest_steps(quick, rounds=500, steps=4)
 
     counts, build = sorted({1, 2, usable_cores()}), partial(components, slow_pendulums)
     slow = {

@@ -1,15 +1,15 @@
 """Every filter variant in both coordinates, and the sweep of γ, on the same 24-hour twins.
 
-python -m tests.benchmarks.variants [--seeds 20]
+python -m tests.benchmarks.variants [--seeds 20] [--processes 1]
 """
 
 import argparse
 import time
 from functools import partial
+from itertools import islice, product
 from math import sqrt
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from digesta.estimator import Estimator, Variant
 from digesta.filtering import FILTERS
@@ -18,6 +18,7 @@ from digesta.formats.plant_file import load_example
 from digesta.plant import STATE_NAMES
 from digesta.twin.benchmark_scores import covered_percent, relative_percent
 from digesta.twin.experiment import Experiment, run_twin
+from digesta.twin.parallel import run_all
 
 GAMMAS = (1, 1.5, 2, 3, 4, 5)
 HEADER = "| Filter | γ | Coordinates | Error, % | Coverage, % | Band, % | NIS | Resets | Time, s |"
@@ -62,12 +63,18 @@ def figures(config, experiment, variant):
     return error, covered_percent(mean - true, std), band, nis, resets, seconds, baseline
 
 
-def table(config, seeds):
-    twins = [Experiment(seed=seed, duration_days=1) for seed in seeds]
+def warm_figures(config, job):
+    variant, seed = job
+    figures(config, Experiment(duration_days=1 / 24), variant)  # so that no loading is timed
+    return figures(config, Experiment(seed=seed, duration_days=1), variant)
+
+
+def table(config, seeds, processes=1):
+    chosen = list(variants(Estimator(config).layout.size))
+    results = run_all(partial(warm_figures, config), product(chosen, seeds), processes)
     yield from (HEADER, "| --- " * 9 + "|")
-    for variant in variants(Estimator(config).layout.size):
-        figures(config, Experiment(duration_days=1 / 24), variant)  # loads what it needs
-        runs = np.array([figures(config, twin, variant) for twin in twins])
+    for variant in chosen:
+        runs = np.array(list(islice(results, len(seeds))))
         _, coverage, band, nis, _, seconds, _ = runs.mean(axis=0)
         gamma = f"{variant.gamma_override:.3g}" if variant.gamma_override else ""
         yield (
@@ -84,6 +91,7 @@ def _with_error(values):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=20)
-    with threadpool_limits(1):
-        for line in table(upstream_plant(), range(parser.parse_args().seeds)):
-            print(line, flush=True)
+    parser.add_argument("--processes", type=int, default=1)
+    options = parser.parse_args()
+    for line in table(upstream_plant(), range(options.seeds), options.processes):
+        print(line, flush=True)

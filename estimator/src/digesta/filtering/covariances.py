@@ -15,9 +15,9 @@ _ROUNDING = 1e-10
 def numbers(values: ArrayLike, what: str) -> Array:
     """A copy as floats, which later changes to the user's own array do not reach."""
     try:
-        if np.iscomplexobj(values):
+        if (given := np.array(values, order="C")).dtype.kind == "c":
             raise ValueError("they are complex")
-        return np.array(values, dtype=float)
+        return given.astype(float, copy=False)
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} is not an array of real numbers: {error}.") from None
 

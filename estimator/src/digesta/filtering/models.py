@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from functools import lru_cache
+from itertools import repeat
 from math import inf
 from typing import Any, NamedTuple
 
@@ -163,15 +164,14 @@ class _Call(NamedTuple):
     results: tuple[str, ...]
 
     def on(self, cloud: Array, *arguments: Any) -> Array:
-        """The function sees a copy, so it may change its x in place."""
-        rows, points = len(self.results), cloud.shape[1]
+        """Copies go in and come out, so the function may change its x or reuse its result."""
+        function, rows, points = self.function, len(self.results), cloud.shape[1]
         if self.vectorised:
-            values = self._checked(self.function(cloud.copy(), *arguments), (rows, points))
+            values = self._checked(function(cloud.copy(), *arguments), (rows, points))
         else:
-            values, shape = np.empty((rows, points)), (rows,)
-            for result, x in zip(values.T, cloud.T.copy(), strict=True):
-                result[:] = self._checked(self.function(x, *arguments), shape)
-        if not (finite := np.isfinite(values)).all():
+            results = map(function, cloud.T.copy(), *map(repeat, arguments))
+            values = self._stacked(list(map(np.array, results)), rows).T
+        if np.count_nonzero(finite := np.isfinite(values)) < values.size:
             row, point = np.argwhere(~finite)[0]
             raise NumericalError(
                 f"The {self.what} returned {values[row, point]} for {self.results[row]} at x = "
@@ -179,9 +179,17 @@ class _Call(NamedTuple):
             )
         return values
 
+    def _stacked(self, results: list[Any], rows: int) -> Array:
+        """Checked all at once, or one by one if that fails."""
+        try:
+            values: Array = np.array(results, order="F")
+            if values.shape[1:] == (rows,) and values.dtype.char == "d":
+                return values
+        except ValueError:
+            pass
+        return np.array([self._checked(result[()], (rows,)) for result in results], order="F")
+
     def _checked(self, result: Any, shape: tuple[int, ...]) -> Array:
-        if type(result) is np.ndarray and result.shape == shape and result.dtype == np.float64:
-            return result
         if result is None:
             raise InputError(f"The {self.what} returned None. Return the values.")
         values = numbers(result, f"What the {self.what} returned")
