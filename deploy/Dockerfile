@@ -14,8 +14,11 @@ USER 10001
 ENV DIGESTA_CACHE_DIR=/var/cache/digesta \
     MPLCONFIGDIR=/tmp/matplotlib \
     STATE_DIRECTORY=/var/lib/digesta
-# Compiled code suits one kind of processor. On another, the first start compiles into the volume.
-RUN ["python", "-c", "from digesta.plant import prepare; prepare()"]
+# Two steps compile the model and the filter. The result suits one kind of processor; on another,
+# the first start compiles into the volume.
+WORKDIR /tmp
+RUN printf 'time,ph\n2026-01-01T00:00Z,7.4\n2026-01-01T01:00Z,7.4\n' > log.csv \
+    && digesta replay --example simple log.csv --out estimates.csv
 VOLUME ["/var/lib/digesta", "/var/cache/digesta"]
 
 EXPOSE 9480

@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import sysconfig
 import tomllib
 
 import typer.main
@@ -76,3 +77,10 @@ def test_the_image_is_given_all_that_the_wheel_is_built_from():
     copies = re.findall(r"^COPY (.+) \S+$", (DEPLOY / "Dockerfile").read_text(), re.MULTILINE)
     kept = re.findall(r"^!(.+)$", (DEPLOY / "Dockerfile.dockerignore").read_text(), re.MULTILINE)
     assert needed <= set(" ".join(copies).split()) <= set(kept)
+
+
+def test_the_image_s_compiling_step_runs_the_filter(tmp_path):
+    step = re.search(r"^RUN (printf .*\n.*)", (DEPLOY / "Dockerfile").read_text(), re.MULTILINE)[1]
+    path = os.pathsep.join([sysconfig.get_path("scripts"), os.defpath])
+    run("sh", "-c", step, cwd=tmp_path, env=os.environ | {"PATH": path})
+    assert len((tmp_path / "estimates.csv").read_text().splitlines()) == 3
