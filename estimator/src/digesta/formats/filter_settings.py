@@ -100,9 +100,9 @@ class History(Section):
     """How far the past load may have been from that feed."""
     age_days: PositiveRange = (20.0, 365.0)
     """How long ago the plant was started up."""
-    load_rise_per_week: float = Field(0.5, ge=0.01, allow_inf_nan=True)
-    """How fast a start-up raises the load, in kg of degradable COD per m³ and day. So a plant at a
-    high load is not a young one, whatever `age_days` allows."""
+    load_rise_per_week: float = Field(float("inf"), ge=0.01, allow_inf_nan=True)
+    """If known: how fast the start-up raised the load at most, in kg of degradable COD per m³ and
+    day. A plant at a high load is then not a young one, whatever `age_days` allows."""
     steady_days: float = Field(0.0, ge=0, le=30)
     """How long after the first reading the feed is known to stay as it was."""
     states: dict[str, TankState] = Field(default_factory=dict)
