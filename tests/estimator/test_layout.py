@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from digesta.estimator.layout import Layout
+from digesta.estimator.titration import as_titrated
 from digesta.formats.plant_file import load_example, parse_plant
-from digesta.plant import KINETIC_NAMES
+from digesta.plant import KINETIC_NAMES, OUTPUT, STATE
 from tests.rough_plants import farm_tables
 
 
@@ -39,7 +40,7 @@ def test_a_drift_keeps_the_default_of_the_key_that_is_left_out_and_zero_turns_it
 
 def test_hydrolysis_acts_on_five_rates_everywhere_and_an_activity_in_its_own_tank():
     first = farm_tables()["tanks"][0]
-    layout = layout_of(tanks=[first, first | {"name": "second"}])
+    layout = layout_of(tanks=[first, first | {"name": "second"}], sensors=[])
     factors = np.ones((layout.size - layout.n_states + 1, 1))
     factors[layout.rows("hydrolysis_factor", "second.methanogen_activity"), 0] = 2, 0.5
     hydrolysis = dict.fromkeys(("k_dis_PS", "k_dis_PF", "k_hyd_ch", "k_hyd_pr", "k_hyd_li"), 2)
@@ -48,3 +49,17 @@ def test_hydrolysis_acts_on_five_rates_everywhere_and_an_activity_in_its_own_tan
         for tank in layout.kinetic_factors(factors)[..., 0]
     ]
     assert changed == [hydrolysis, hydrolysis | {"k_m_ac": 0.5}]
+
+
+@pytest.mark.parametrize("gain", [0.5, 2.0])
+def test_the_fos_gain_moves_the_background_and_counts_added_acid_at_par(gain):
+    plant, feed = parse_plant(farm_tables(ammonia_tolerance=9)).plant(), np.full((2, 2), 8.0)
+    states = plant.advance(plant.start_state(feed), feed, 50).states
+    # 3 g/L of sodium acetate, which leaves the pH as it is.
+    states[0, [STATE["S_ac"], STATE["S_ac_ion"], STATE["S_cation"]], 1] += 3.2, 3.2, 0.05
+    outputs = plant.outputs(states)
+    plain, read = outputs[0], as_titrated(outputs, np.full(2, gain))[0]
+    fos, tac, ratio = (OUTPUT[name] for name in ("fos_titrated", "tac", "fos_tac_titrated"))
+    assert np.diff(read[fos]) == pytest.approx(np.diff(plain[fos]), rel=0.01)
+    assert read[fos, 0] == pytest.approx(gain * plain[fos, 0], rel=0.05)
+    assert read[ratio] == pytest.approx(read[fos] / plain[tac])

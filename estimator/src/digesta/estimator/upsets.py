@@ -36,6 +36,7 @@ class Upsets:
             for prefix in layout.prefixes
             if prefix + ACTIVITY in layout.index
         }
+        self._events = [f"{tank.name}.p_inhibited" for tank in config.tanks]
         telling = (prefix + name for prefix in self._rows for name in ("S_ac", "S_pro", ACTIVITY))
         self._telling_rows = [layout.index[name] for name in telling]
 
@@ -62,13 +63,14 @@ class Upsets:
         return branched
 
     def probabilities(self, mixture: Sequence[Hypothesis]) -> dict[str, float]:
-        """`p_inhibited` of the first tank, and `<tank>.p_inhibited` of each later one."""
+        """`p_inhibited` is the highest of any tank. Several tanks each have their own as well."""
         if not self._rows:
             return {}
         weights, rows = weights_of(mixture), self._rows.values()
         chances = np.array([[_inhibited(h.gaussian, row) for row in rows] for h in mixture])
-        names = [prefix + "p_inhibited" for prefix in self._rows]
-        return dict(zip(names, np.minimum(weights @ chances, 1.0).tolist(), strict=True))
+        by_tank = np.minimum(weights @ chances, 1.0).tolist()
+        own = dict(zip(self._events, by_tank, strict=True)) if len(by_tank) > 1 else {}
+        return {"p_inhibited": max(by_tank)} | own
 
     def _distinct(self, mixture: Sequence[Hypothesis]) -> list[Hypothesis]:
         """Joins those that agree on the acids and the methanogens: readings would not part them."""
