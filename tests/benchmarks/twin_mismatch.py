@@ -5,7 +5,7 @@ import argparse
 import numpy as np
 
 from digesta.formats.filter_settings import FilterSettings
-from digesta.formats.plant_file import load_example, load_plant
+from digesta.formats.plant_file import load_example
 from digesta.simulator.faults import Fault
 from digesta.twin.blocks import over_states
 from digesta.twin.campaign import pool, run_campaign
@@ -26,9 +26,8 @@ def cases(config):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--config", help="a plant file in place of the example multi-stage")
     options = parser.parse_args()
-    own = load_plant(options.config) if options.config else load_example("multi-stage")
+    own = load_example("multi-stage")
     filters = {"example": own, "defaults": own.model_copy(update={"filter": FilterSettings()})}
     print("filter | mismatch | error | without sensors | coverage | band | NIS | accepted | resets")
     for label, config in filters.items():

@@ -5,7 +5,7 @@ import logging
 import socket
 from collections.abc import AsyncIterator
 
-from amqtt.broker import Broker
+from amqtt.broker import Broker  # type: ignore[import-untyped]
 
 
 @contextlib.asynccontextmanager

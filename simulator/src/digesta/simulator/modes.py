@@ -26,7 +26,8 @@ class Mode(NamedTuple):
     end: tuple[float, float] = ANY
 
     def loads(self, rng: Generator, points: int) -> Array:
-        return np.array(self.phase_loads)[:, None] * rng.uniform(*self.factors, (PHASES, points))
+        loads: Array = np.array(self.phase_loads)[:, None]
+        return loads * rng.uniform(*self.factors, size=(PHASES, points))
 
     def fits(self, fos_tac: Array) -> Mask:
         """For (rows, points)."""

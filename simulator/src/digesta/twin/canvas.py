@@ -99,6 +99,11 @@ class Scene:
     def first(self) -> Track:
         return self.tracks[0]
 
+    @property
+    def style(self) -> dict[Any, Any]:
+        """Thick lines would run together on a long record."""
+        return STYLE | ({"lines.linewidth": 0.7} if len(self.first.t_ms) > 1000 else {})
+
     def xy(self, t_ms: Array, *columns: Array) -> list[Array]:
         """The times as the axis has them, and the columns, from the first day that is shown."""
         days = (t_ms - self.first.t_ms[0]) / MS_PER_DAY

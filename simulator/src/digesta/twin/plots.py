@@ -41,7 +41,7 @@ def overview(scene: Scene) -> Figure:
 
     feeds = [one.name for one in scene.config.feeds]
     total = np.sum([scene.first.mean[name] for name in feeds], axis=0)
-    scene.line(feed, total, color=colour_of(0), linewidth=1)
+    scene.line(feed, total, color=colour_of(0))
     scene.frame(feed, "Feed", "t/d")
     feed.set_ylim(0, 1.12 * total.max() + 1e-9)
     for axes, output, title in ((gas, "q_gas", "Biogas"), (ph, "ph", "pH")):
@@ -105,9 +105,9 @@ def _observation(scene: Scene, axes: Axes, sensor: Sensor) -> None:
     for index, track in enumerate(scene.tracks):
         if channel := track.channels.get(sensor.name):
             label = "predicted before the reading" if len(scene.tracks) == 1 else track.label
-            marker = "_" if sensor.kind == "lab" else ""
+            marker = "_" if sensor.kind == "lab" and len(channel.t_ms) < 60 else ""
             points = scene.xy(channel.t_ms, channel.predicted)
-            axes.plot(*points, marker, color=colour_of(index), linewidth=1.1, label=label, zorder=3)
+            axes.plot(*points, marker, color=colour_of(index), label=label, zorder=3)
     scene.frame(axes, sensor.name, sensor.unit)
 
 
@@ -125,15 +125,16 @@ def _production(scene: Scene, meter: Meter, rate: Axes, total: Axes) -> None:
     estimate, true = meter.sees(track.mean), scene.truth and meter.sees(scene.truth.values)
     if readings := meter.readings(track):
         scene.dots(rate, readings.t_ms, readings.value, marker="x", color=RED, mew=0.8)
-        centre = np.interp(readings.t_ms, t_ms, estimate)
-        low, high = centre - readings.std, centre + readings.std
-        scene.band(rate, readings.t_ms, low, high, color=GREEN, label="± 1σ of a reading")
+        std = np.interp(t_ms, readings.t_ms, readings.std)
+        scene.band(
+            rate, t_ms, estimate - std, estimate + std, color=GREEN, label="± 1σ of a reading"
+        )
     lines = [("sensor, smoothed", meter.smoothed(track), RED), ("model, h(x̂)", estimate, GREEN)]
     notes = []
     for label, flow, colour in [*lines, ("truth", true, INK)]:
         if flow is None:
             continue
-        style = {"color": colour, "linewidth": 1.0 if flow is true else 1.6}
+        style = {"color": colour, **({"linewidth": 1.0} if flow is true else {})}
         produced = cumulative_m3(t_ms, flow)
         scene.line(rate, flow, label=label, **style)
         scene.line(total, produced / 1000, **style)
@@ -153,7 +154,7 @@ def nis(scene: Scene) -> Figure:
     track = scene.first
     if (read := track.dof > 0).any():
         points = scene.xy(track.t_ms[read], running_mean(track.nis[read], 12))
-        axes.plot(*points, color=INK, label="running mean", zorder=4)
+        axes.plot(*points, color=INK, linewidth=1.5, label="running mean", zorder=4)
         expected = scene.xy(track.t_ms[read], running_mean(track.dof[read], 12))
         axes.plot(*expected, color=GREEN, dashes=(5, 3), label="expected: the number of readings")
     axes.set_yscale("symlog", linthresh=1, linscale=0.4)

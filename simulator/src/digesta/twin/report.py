@@ -39,7 +39,7 @@ def write_report(
     scene = Scene(config, tracks, truth, plot_from_day)
     report = _Report(folder, config, title, _extent(scene), summaries)
     report.page.tiles(_run_tiles(scene, report.summary))
-    with mpl.rc_context(STYLE):
+    with mpl.rc_context(scene.style):
         report.plot("overview", plots.overview(scene))
         if truth:
             report.plot("coverage_summary", score_plots.coverage_summary(summaries))
