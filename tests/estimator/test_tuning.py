@@ -1,13 +1,12 @@
-import tomllib
-
 import numpy as np
 import pytest
 
 from digesta.estimator.estimate import Estimate, Innovation
-from digesta.estimator.tuning.knobs import changed, knobs_of, put
+from digesta.estimator.tuning.editing import rewritten, with_values
+from digesta.estimator.tuning.knobs import changed, knobs_of
 from digesta.estimator.tuning.scores import forecast_scores
 from digesta.estimator.tuning.search import maximise
-from digesta.formats.plant_file import example_names, example_text, load_example, parse_plant
+from digesta.formats.plant_file import example_names, example_text, load_example
 
 
 def log_likelihoods_of(samples):
@@ -35,14 +34,20 @@ def test_what_the_readings_say_nothing_about_stays_as_it_is():
 @pytest.mark.parametrize("example", example_names())
 @pytest.mark.parametrize("end", ["least", "most"])
 def test_every_knob_turns_to_its_end_within_what_a_plant_file_allows(example, end):
-    config, tables = load_example(example), tomllib.loads(example_text(example))
+    config, text = load_example(example), example_text(example)
     knobs = knobs_of(config, set(config.channels))
-    for key, value in changed(knobs, [getattr(knob, end) for knob in knobs]).items():
-        put(tables, key, value)
-    turned = parse_plant(tables)
+    values = changed(knobs, [getattr(knob, end) for knob in knobs])
+    turned = with_values(rewritten(text, values), example, {})
+    assert turned == with_values(text, example, values)
     assert turned.sensors[0].std != config.sensors[0].std
     assert turned.filter.upsets == config.filter.upsets
     assert turned.filter.methanogen_activity == config.filter.methanogen_activity
+
+
+def test_a_new_key_goes_above_the_comments_that_introduce_the_next_table():
+    text = '[[feeds]]\nname = "a"  # ours\n\n# The limits.\n[limits]\nph = 7\n'
+    new = rewritten(text, {("feeds", 0, "error_relative"): 0.1})
+    assert new == text.replace("ours\n", "ours\nerror_relative = 0.1\n")
 
 
 def test_scores_take_only_the_steps_held_back_and_persistence_only_earlier_steps():

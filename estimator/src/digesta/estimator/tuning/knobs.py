@@ -1,15 +1,13 @@
 """The numbers of a plant file that tuning may change."""
 
-from collections.abc import Iterator, MutableMapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from digesta.estimator.layout import Layout
 from digesta.estimator.tolerance import TOLERANCES
+from digesta.estimator.tuning.editing import Key
 from digesta.formats.filter_settings import Drift
 from digesta.formats.plant_file import PlantFile
-
-Key: TypeAlias = tuple[str | int, ...]
-Tables: TypeAlias = MutableMapping[str, Any]
 
 # The drifts that are tuned, by a coordinate that shows them to be in use. The methanogens' own are
 # left alone: a calm history would teach the filter that they never change.
@@ -55,16 +53,6 @@ def knobs_of(config: PlantFile, read: set[str]) -> list[Knob]:
 def changed(knobs: Sequence[Knob], factors: Sequence[float]) -> dict[Key, float]:
     pairs = zip(knobs, factors, strict=True)
     return {key: value for knob, factor in pairs for key, value in knob.turned(factor).items()}
-
-
-def put(tables: Tables, key: Key, value: object, new_table: Any = dict) -> None:
-    """Set a value among a plant file's tables, making those on the way that are missing."""
-    table: Any = tables
-    for depth, part in enumerate(key[:-1]):
-        if isinstance(part, str) and part not in table:
-            table[part] = new_table() if depth else {}
-        table = table[part]
-    table[key[-1]] = value
 
 
 def _sensor_knobs(config: PlantFile, read: set[str]) -> Iterator[Knob]:

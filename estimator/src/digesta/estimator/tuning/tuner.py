@@ -1,6 +1,5 @@
 """Tunes a plant file on the first part of a history, and scores it on the days held back."""
 
-import tomllib
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from itertools import islice
@@ -8,7 +7,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import tomlkit
 
 from digesta.base.arrays import Array
 from digesta.base.errors import InputError
@@ -16,11 +14,12 @@ from digesta.base.processes import spawn_pool, usable_cores
 from digesta.estimator.estimator import Estimator
 from digesta.estimator.readings import MS_PER_DAY, Batch
 from digesta.estimator.tables import log_batches
-from digesta.estimator.tuning.knobs import Key, Knob, changed, knobs_of, put
+from digesta.estimator.tuning.editing import rewritten, with_values
+from digesta.estimator.tuning.knobs import Key, Knob, changed, knobs_of
 from digesta.estimator.tuning.scores import ForecastScore, forecast_scores
 from digesta.estimator.tuning.search import maximise
 from digesta.formats.logs.reader import PlantLog
-from digesta.formats.plant_file import PlantFile, parse_plant
+from digesta.formats.plant_file import PlantFile
 from digesta.plant import prepare
 
 MAX_STEPS = 20_000
@@ -66,7 +65,7 @@ def tune(
     The last `held_back` share of the steps takes no part in the fit. `knobs` replaces the choice
     of what may change.
     """
-    config = _with_values(text, source, {})
+    config = with_values(text, source, {})
     fitted = batches[: round(len(batches) * (1 - held_back))]
     read = _read_sensors(config, fitted)
     knobs = knobs_of(config, read) if knobs is None else knobs
@@ -75,24 +74,21 @@ def tune(
 
         def evaluate(points: Sequence[Array]) -> list[Array]:
             values = [changed(knobs, np.exp(point).tolist()) | _SEARCHING for point in points]
-            configs = [_with_values(text, source, own) for own in values]
+            configs = [with_values(text, source, own) for own in values]
             runs = pool.map(partial(_log_likelihoods, batches=fitted), configs)
             return list(progress(runs, "Tuning", len(points)))
 
         try:
             low, high = np.log([(knob.least, knob.most) for knob in knobs]).T
             factors = np.exp(maximise(evaluate, low, high, rounds)).tolist()
-            new_text = _rewritten(text, changed(knobs, factors))
+            new_text = rewritten(text, changed(knobs, factors))
             score = partial(_scores, batches=batches, since_ms=fitted[-1].t_ms)
-            runs = pool.map(score, [config, _with_values(new_text, source, {})])
+            runs = pool.map(score, [config, with_values(new_text, source, {})])
             before, after = progress(runs, "Scoring", 2)
         finally:
             pool.shutdown(cancel_futures=True)
-    changes = [
-        pair
-        for pair in zip(knobs, factors, strict=True)
-        if pair[0].turned(pair[1]) != pair[0].values
-    ]
+    turns = zip(knobs, factors, strict=True)
+    changes = [(knob, factor) for knob, factor in turns if knob.turned(factor) != knob.values]
     return Tuned(new_text, changes, fitted[-1].t_ms, before, after)
 
 
@@ -117,20 +113,6 @@ def _read_sensors(config: PlantFile, fitted: Sequence[Batch]) -> set[str]:
             f"{MIN_READINGS}. Give a longer history."
         )
     return set().union(*read)
-
-
-def _with_values(text: str, source: str | Path, values: dict[Key, float]) -> PlantFile:
-    tables = tomllib.loads(text)
-    for key, value in values.items():
-        put(tables, key, value)
-    return parse_plant(tables, source)
-
-
-def _rewritten(text: str, values: dict[Key, float]) -> str:
-    document = tomlkit.parse(text)
-    for key, value in values.items():
-        put(document, key, value, tomlkit.inline_table)
-    return tomlkit.dumps(document)
 
 
 def _log_likelihoods(config: PlantFile, batches: Sequence[Batch]) -> Array:
