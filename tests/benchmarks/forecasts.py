@@ -1,6 +1,6 @@
 """Forecast bands and feed advice against simulated plants whose kinetics the filter does not know.
 
-python -m tests.benchmarks.forecasts benchmark --runs 100
+python -m tests.benchmarks.forecasts benchmark --runs 100 --first-seed 2000
 python -m tests.benchmarks.forecasts drifting --runs 150
 python -m tests.benchmarks.forecasts rough --runs 40
 """
@@ -16,7 +16,7 @@ from digesta.estimator import Estimator
 from digesta.estimator.advice import HIGHEST_LOAD, feed_advice
 from digesta.estimator.forecast import forecast
 from digesta.estimator.readings import MS_PER_DAY
-from digesta.formats.plant_file import example_text, load_example
+from digesta.formats.plant_file import example_text, parse_plant
 from digesta.plant import OUTPUT
 from digesta.simulator.faults import LoadChange
 from digesta.simulator.scenario import Scenario
@@ -35,9 +35,15 @@ def drawn_plant(family, seed, days):
         return DriftingPlant(seed)
     if family == "rough":
         return rough_plant(seed, days=days + AHEAD_DAYS + 1)
+    # The twin's past is the nominal feed, and not its first noisy one as the example has it.
+    tables = tomllib.loads(example_text(family))
     age_days = np.random.default_rng(seed).uniform(20, 100)
-    scenario = Scenario(seed=seed, warmup_days=age_days, kinetic_mismatch=0.25)
-    return RoughPlant(tomllib.loads(example_text(family)), load_example(family), scenario)
+    past = {feed["name"]: feed["nominal_t_per_d"] for feed in tables["feeds"]}
+    tables["history"] |= {"feed_t_per_d": past, "steady_days": 0}
+    scenario = Scenario(
+        seed=seed, warmup_days=age_days, kinetic_mismatch=0.25, substrate_noise_relative=0.05
+    )
+    return RoughPlant(tables, parse_plant(tables), scenario)
 
 
 def instrument_error(plant, channel, day):

@@ -20,7 +20,7 @@ class WorkerLost(RuntimeError):
 
 def _warm_up() -> None:
     import digesta.bridge.jobs  # noqa: F401
-    from digesta.plant import prepare
+    from digesta.estimator import prepare
 
     prepare()
 

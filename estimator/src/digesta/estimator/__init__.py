@@ -4,6 +4,7 @@ from digesta.estimator.belief import Belief
 from digesta.estimator.components import InputSpec, build_filter_components, build_ukf
 from digesta.estimator.estimate import Estimate
 from digesta.estimator.estimator import Estimator
+from digesta.estimator.preparing import prepare
 from digesta.estimator.readings import Batch, Dose, Reading, group_steps
 from digesta.estimator.smoothing import smooth
 from digesta.estimator.variants import Variant
@@ -20,5 +21,6 @@ __all__ = [
     "build_filter_components",
     "build_ukf",
     "group_steps",
+    "prepare",
     "smooth",
 ]

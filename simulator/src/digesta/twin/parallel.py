@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 from digesta.base.errors import InputError
 from digesta.base.processes import spawn_pool
-from digesta.plant import prepare
+from digesta.estimator import prepare
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

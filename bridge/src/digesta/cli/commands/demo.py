@@ -15,7 +15,7 @@ def demo(
     """Watch the node track an overfed, simulated plant through a broker of its own."""
     from digesta.bridge.demo import demo_experiment, run_demo
     from digesta.cli.console import configure_logging
-    from digesta.plant import prepare
+    from digesta.estimator import prepare
     from digesta.twin.results import results_folder
 
     experiment, folder = demo_experiment(duration_days, seed), results_folder(out)

@@ -11,6 +11,7 @@ import numpy as np
 from digesta.base.arrays import Array
 from digesta.base.errors import InputError
 from digesta.base.processes import spawn_pool, usable_cores
+from digesta.estimator import prepare
 from digesta.estimator.estimator import Estimator
 from digesta.estimator.readings import MS_PER_DAY, Batch
 from digesta.estimator.tables import log_batches
@@ -20,7 +21,6 @@ from digesta.estimator.tuning.scores import ForecastScore, forecast_scores
 from digesta.estimator.tuning.search import maximise
 from digesta.formats.logs.reader import PlantLog
 from digesta.formats.plant_file import PlantFile
-from digesta.plant import prepare
 
 MAX_STEPS = 20_000
 MIN_READINGS = 30
