@@ -4,7 +4,6 @@ import argparse
 
 import numpy as np
 
-from digesta.formats.filter_settings import FilterSettings
 from digesta.formats.plant_file import load_example
 from digesta.simulator.faults import Fault
 from digesta.twin.blocks import over_states
@@ -27,16 +26,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=10)
     options = parser.parse_args()
-    own = load_example("multi-stage")
-    filters = {"example": own, "defaults": own.model_copy(update={"filter": FilterSettings()})}
-    print("filter | mismatch | error | without sensors | coverage | band | NIS | accepted | resets")
-    for label, config in filters.items():
-        for name, case in cases(config).items():
-            (summary,) = pool(run_campaign(config, Experiment(**case), options.seeds)).values()
-            figures = np.round([over_states(summary, key) for key in FIGURES], 1)
-            nis, accepted = round(summary["nis_per_dof"], 2), summary["seeds_accepted"]
-            resets = summary["failed_steps"] + len(summary["failed_seeds"])
-            print(label, name, *figures, nis, accepted, resets, sep=" | ", flush=True)
+    config = load_example("multi-stage")
+    print("mismatch | error | without sensors | coverage | band | NIS | accepted | failures")
+    for name, case in cases(config).items():
+        (summary,) = pool(run_campaign(config, Experiment(**case), options.seeds)).values()
+        figures = np.round([over_states(summary, key) for key in FIGURES], 1)
+        nis, accepted = round(summary["nis_per_dof"], 2), summary["seeds_accepted"]
+        failures = summary["failed_steps"] + len(summary["failed_seeds"])
+        print(name, *figures, nis, accepted, failures, sep=" | ", flush=True)
 
 
 if __name__ == "__main__":
