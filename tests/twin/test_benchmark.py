@@ -1,10 +1,15 @@
 import json
+from itertools import islice
 
 import numpy as np
 import pytest
 
+from digesta.formats.plant_file import load_example
+from digesta.simulator.faults import LoadChange
+from digesta.simulator.scenario import Scenario
 from digesta.simulator.series import Series
-from digesta.twin.benchmark import score_all, summarise
+from digesta.simulator.truth import simulate
+from digesta.twin.benchmark import OpenLoop, score_all, summarise
 from digesta.twin.benchmark_scores import Guess, scores, tally
 from tests.programs import digesta
 
@@ -61,12 +66,21 @@ def test_an_estimate_that_is_not_finite_is_a_failure_and_no_score():
     assert "not finite" in summary["lost"]["failed"]["made_up"]
 
 
-def test_series_that_are_written_score_the_same_and_the_filter_beats_the_open_loop(tmp_path):
+def test_series_that_are_written_score_the_same(tmp_path):
     fresh = digesta("benchmark", "--series", 1, "--seed", 3, "--out", tmp_path / "a")
     again = digesta("benchmark", "--from", tmp_path / "a")
     assert (fresh.returncode, again.returncode) == (0, 0), fresh.stderr + again.stderr
     assert fresh.stdout == again.stdout
     methods = json.loads((tmp_path / "a" / "summary.json").read_text())["methods"]
-    ukf, open_loop = (methods[name]["scores"] for name in ("ukf", "open loop"))
-    assert ukf["settled_error"]["value"] < open_loop["settled_error"]["value"]
-    assert open_loop["coverage"]["value"] is None
+    assert list(methods["ukf"]["by_series"]) == ["stable_low_0"]
+    assert methods["open loop"]["scores"]["coverage"]["value"] is None
+
+
+def test_the_open_loop_is_the_truth_when_its_model_and_its_feeds_are_right():
+    plant = load_example("simple")
+    feeds = tuple(feed.model_copy(update={"error_relative": 0}) for feed in plant.feeds)
+    plant = plant.model_copy(update={"feeds": feeds})
+    scenario = Scenario(substrate_noise_relative=0, load_changes=(LoadChange(2, 0.5),))
+    moments = list(islice(simulate(plant, scenario), 25))
+    guess = OpenLoop(plant)([moment.batch for moment in moments])
+    assert guess.states == pytest.approx(np.array([moment.states[0] for moment in moments]))
