@@ -61,7 +61,8 @@ def day_of_passing(moments, step_days):
 
 
 def drawn_upset(event, seed, step_minutes):
-    rng = np.random.default_rng(seed)
+    # A stream of its own: the onset must not depend on the plant, or on whether that sours.
+    (rng,) = np.random.default_rng(seed).spawn(1)
     plant, onset = rough_plant(seed, step_minutes, days=70), rng.uniform(14, 21)
     steps = int(onset + WATCHED_DAYS) * 1440 // step_minutes
     return plant, onset, list(islice(upset(plant, event, onset, rng), steps))
