@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import threading
+import time
 from itertools import islice
 
 import numpy as np
@@ -10,6 +12,7 @@ import pytest
 from digesta.base.errors import InputError
 from digesta.bridge import publisher
 from digesta.bridge.live_twin import LiveTwin
+from digesta.bridge.messages import decode
 from digesta.estimator import Estimator
 from digesta.formats.plant_file import parse_plant
 from digesta.simulator.scenario import Scenario
@@ -17,7 +20,7 @@ from digesta.simulator.truth import simulate
 from digesta.twin.track import track_of
 from tests.bridge.live import Running, Watcher
 from tests.bridge.plants import plant_file, quick_plant, tables
-from tests.mosquitto import Mosquitto
+from tests.mosquitto import Mosquitto, wait_for
 from tests.programs import digesta
 
 
@@ -104,3 +107,23 @@ def test_no_simulated_reading_reaches_a_node_on_the_wall_clock(broker, tmp_path)
         done = digesta("simulate", *flags)
         assert (done.returncode, node.metric("inputs_total")) == (2, 0)
     assert "--clock stream" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("clock", "tails"), [("stream", "tick readings tick"), ("wall", "readings")]
+)
+def test_with_no_node_readings_go_out_and_only_a_stream_has_ticks(broker, tmp_path, clock, tails):
+    flags = ["--config", str(plant_file(tmp_path, "alone")), "--broker", broker.address]
+    with Watcher(broker, "alone") as watcher:
+        heard, subscribed = [], threading.Event()
+        watcher.client.on_message = lambda _, __, message: heard.append(message)
+        watcher.client.on_subscribe = lambda *_: subscribed.set()
+        watcher.client.subscribe("digesta/alone/in/#", 1)
+        wait_for(subscribed.is_set)
+        began = time.time()
+        done = digesta("simulate", *flags, "--no-wait", "--clock", clock, "--duration-days", 0.01)
+        assert done.returncode == 0, done.stderr
+        wait_for(lambda: len(heard) >= len(tails.split()))
+    assert [message.topic.split("/")[-1] for message in heard] == tails.split()
+    t = decode(heard[-1].payload)["t"]
+    assert t == 1_767_225_600 if clock == "stream" else began - 3600 <= t <= time.time()
