@@ -35,15 +35,17 @@ def drawn_plant(family, seed, days):
         return DriftingPlant(seed)
     if family == "rough":
         return rough_plant(seed, days=days + AHEAD_DAYS + 1)
-    # The twin's past is the nominal feed, and not its first noisy one as the example has it.
+    # The twin's past is the nominal feed at any age, and not what the example declares.
     tables = tomllib.loads(example_text(family))
     age_days = np.random.default_rng(seed).uniform(20, 100)
     past = {feed["name"]: feed["nominal_t_per_d"] for feed in tables["feeds"]}
-    tables["history"] |= {"feed_t_per_d": past, "steady_days": 0}
+    tables["history"] |= {"feed_t_per_d": past, "steady_days": 0, "load_rise_per_week": np.inf}
+    config = parse_plant(tables)
+    noise = config.feeds[0].error_relative
     scenario = Scenario(
-        seed=seed, warmup_days=age_days, kinetic_mismatch=0.25, substrate_noise_relative=0.05
+        seed=seed, warmup_days=age_days, kinetic_mismatch=0.25, substrate_noise_relative=noise
     )
-    return RoughPlant(tables, parse_plant(tables), scenario)
+    return RoughPlant(tables, config, scenario)
 
 
 def instrument_error(plant, channel, day):
@@ -133,7 +135,7 @@ def advice_lines(runs):
 
 def main(arguments=None):
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("family", choices=["benchmark", "drifting", "rough"])
+    parser.add_argument("family", choices=["benchmark", "simple", "drifting", "rough"])
     parser.add_argument("--runs", type=int, default=100)
     parser.add_argument("--first-seed", type=int, default=1000)
     parser.add_argument("--days", type=int, default=15, help="of readings before the forecast")

@@ -9,7 +9,11 @@ if TYPE_CHECKING:
 
 Seed = Annotated[int, typer.Option(help="The same seed gives the same plant and noise.")]
 WarmupDays = Annotated[
-    float, typer.Option(help="How long the plant runs before its first reading.")
+    float | None,
+    typer.Option(
+        help="How long the plant runs before its first reading.",
+        show_default="30, unless the plant file's history says that it is older",
+    ),
 ]
 SubstrateNoise = Annotated[
     float, typer.Option(help="The relative σ of each feed, drawn anew on each step.")
@@ -66,6 +70,16 @@ def events(load_changes: list[str] | None, faults: list[str] | None) -> dict[str
         "load_changes": tuple(map(LoadChange.parse, load_changes or ())),
         "faults": tuple(map(Fault.parse, faults or ())),
     }
+
+
+def warmup(plant: "PlantFile", days: float | None) -> float:
+    """By default the simulated plant does not contradict what its file tells the estimator."""
+    import numpy as np
+
+    from digesta.estimator.prior import youngest_days
+
+    nominal = np.array([feed.nominal_t_per_d for feed in plant.feeds])
+    return max(30, youngest_days(plant.history, plant.plant(), nominal)) if days is None else days
 
 
 def on_bus(

@@ -47,7 +47,8 @@ def simulate_members(config: PlantFile, process: Process, first: Piece) -> Array
 
     states = process.plant.start_state(feed)
     factors = np.exp(process.parameters(cloud))
-    ages = _ages_days(history, process.plant, usual)
+    youngest, oldest = youngest_days(history, process.plant, usual), history.age_days[1]
+    ages = np.geomspace(youngest, oldest, 2 * _AGE_GROUPS + 1)[1::2]
     for age, group in zip(ages, np.array_split(np.arange(count), _AGE_GROUPS), strict=True):
         past = feed[:, group], age, cloud[:, group], factors[:, group]
         states[..., group] = process.advance(states[..., group], *past, _WARM_UP_RTOL).states
@@ -73,14 +74,12 @@ def _usual_feed(config: PlantFile, first: Piece) -> tuple[Array, Array]:
     return usual, np.minimum(std / np.maximum(usual, 1e-12), 0.5)
 
 
-def _ages_days(history: History, plant: Plant, usual_t_per_d: Array) -> Array:
-    """Evenly spaced logarithms, from no less than the time that it takes to reach the load."""
-    cod_kg_per_d = plant.supply(usual_t_per_d[:, None])[_DEGRADABLE].sum()
+def youngest_days(history: History, plant: Plant, feed_t_per_d: Array) -> float:
+    """The least age that the history allows a plant at this feed."""
+    cod_kg_per_d = plant.supply(feed_t_per_d[:, None])[_DEGRADABLE].sum()
     fed_m3 = sum(tank.liquid_volume_m3 for tank in plant.tanks if tank.feed_share)
     ramp_days = 7 * history.load_factor[0] * cod_kg_per_d / fed_m3 / history.load_rise_per_week
-    youngest, oldest = history.age_days
-    bounds = max(youngest, min(ramp_days, oldest)), oldest
-    return np.geomspace(*bounds, 2 * _AGE_GROUPS + 1)[1::2]
+    return float(np.clip(ramp_days, *history.age_days))
 
 
 def _cluster(features: Array, count: int) -> Indices:

@@ -31,7 +31,7 @@ def simulate(
         bool, typer.Option(help="Wait for a node, and stay at most 288 steps ahead of it.")
     ] = True,
     seed: shared.Seed = 42,
-    warmup_days: shared.WarmupDays = 30,
+    warmup_days: shared.WarmupDays = None,
     substrate_noise_relative: shared.SubstrateNoise = 0.10,
     kinetic_mismatch: shared.KineticMismatch = 0.0,
     load_changes: shared.LoadChanges = None,
@@ -53,7 +53,7 @@ def simulate(
     plant = shared.on_bus(chosen_plant(config, example), broker, allow_plaintext, clock)
     scenario = Scenario(
         seed=seed,
-        warmup_days=warmup_days,
+        warmup_days=shared.warmup(plant, warmup_days),
         substrate_noise_relative=substrate_noise_relative,
         kinetic_mismatch=kinetic_mismatch,
         **shared.events(load_changes, faults),

@@ -20,7 +20,7 @@ def twin(
     out: Annotated[Path, typer.Option(help="The folder for the results.")] = Path(
         "output/twin_experiment"
     ),
-    warmup_days: shared.WarmupDays = 30,
+    warmup_days: shared.WarmupDays = None,
     duration_days: Annotated[float, typer.Option(help="How long the filter runs.")] = 5,
     dt_hours: Annotated[
         float | None,
@@ -85,7 +85,7 @@ def twin(
     usual_hours = 1.0 if broker is None else plant.step_minutes / 60
     experiment = Experiment(
         seed=seed,
-        warmup_days=warmup_days,
+        warmup_days=shared.warmup(plant, warmup_days),
         duration_days=duration_days,
         dt_hours=usual_hours if dt_hours is None else dt_hours,
         initial_perturbation_relative=initial_perturbation_relative,
