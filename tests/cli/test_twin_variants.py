@@ -30,4 +30,6 @@ def test_the_flags_choose_the_variant_that_the_library_runs(tmp_path):
         load_example("simple"), Experiment(duration_days=0.25), builds
     )
     summary = json.loads((tmp_path / "summary.json").read_text())
-    assert summary["nis_per_dof"] == pytest.approx(score(config, track, truth)["nis_per_dof"])
+    # The fit of h magnifies rounding, which may differ with the number of BLAS threads.
+    expected = score(config, track, truth)["nis_per_dof"]
+    assert summary["nis_per_dof"] == pytest.approx(expected, rel=1e-4)
