@@ -6,8 +6,9 @@ import pytest
 from digesta.bridge import offline as stored
 from digesta.estimator import Estimator
 from digesta.estimator.readings import Dose
+from digesta.formats.plant_file import parse_plant
 from tests.bridge.desk import Desk
-from tests.bridge.plants import HOUR, START, numbers, offline, quick_plant, rows, ticked
+from tests.bridge.plants import HOUR, START, numbers, offline, quick_plant, rows, tables, ticked
 
 DAY = 24 * HOUR
 PLANT, WALL = quick_plant(), quick_plant(clock="wall")
@@ -191,3 +192,12 @@ def test_a_late_lab_result_past_the_limit_raises_the_alarm_at_the_head(desk):
         ("lab", {"id": "S1", "t": START + HOUR, "values": {"fos": 7000, "tac": 8000}})
     ).settle()
     assert [message["alarms"] for message in desk.out["estimate"][-2:]] == [[], ["fos_tac"]]
+
+
+def test_a_daily_total_covers_its_local_day_whatever_hour_it_is_stamped(tmp_path):
+    plant = tables() | {"log": {"zone": "America/Chicago"}}
+    plant["feeds"][1]["reports"] = "daily_total"
+    config, data = parse_plant(plant), rows(32)
+    evening = {"t": "2023-11-15T23:30:00-06:00", "values": {"feed_solid_manure": 20.0}}
+    found = Desk(config, tmp_path).send(*ticked(data), ("readings", evening)).settle()
+    assert found == offline(config, [*data, evening | {"t": START + 6 * HOUR}])

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from digesta.base.times import rfc3339
+from digesta.base.times import day_start_ms, rfc3339
 from digesta.bridge import watermark
 from digesta.bridge.connection import Message
 from digesta.bridge.decoding import Decoder
@@ -57,6 +57,8 @@ class Intake:
         self._slow_channels = {feed.name for feed in config.feeds} | {
             sensor.name for sensor in config.sensors if sensor.kind == "lab"
         }
+        self._daily_totals = {feed.name for feed in config.feeds if feed.reports == "daily_total"}
+        self._zone = config.log.zone or "UTC"
         self._log = QuietLog(plant=config.name)
 
     def take(
@@ -164,6 +166,8 @@ class Intake:
         return message.arrived_ms if ticket.returned else None
 
     def _admit(self, progress: Progress, entry: Entry, t_ms: int, message: Message) -> str:
+        if entry.channel in self._daily_totals and entry.end_ms is None:
+            t_ms = day_start_ms(t_ms, self._zone)  # As in a log: it covers the day that it names.
         entry = entry._replace(t_ms=t_ms)
         known, earliest_ms = self._store.entry(entry.key), t_ms
         if known is not None:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from digesta.base.arrays import Array, Mask
-from digesta.base.times import EPOCH
+from digesta.base.times import EPOCH, day_start_ms
 
 _CHANGE_MS = 900_000
 """Clocks change only on the quarter hour."""
@@ -20,9 +20,10 @@ def as_first_shown(wall_ms: Array, zone: str) -> Array:
 
 
 def start_of_day(utc_ms: Array, zone: str) -> Array:
-    wall = pd.to_datetime(utc_ms, unit="ms", utc=True).tz_convert(zone).tz_localize(None)
-    midnights = (wall.normalize() - EPOCH.replace(tzinfo=None)) / timedelta(milliseconds=1)
-    return as_first_shown(np.asarray(midnights), zone)
+    # Every zone's days begin on a quarter of an hour, so one answer serves each quarter.
+    quarters, place = np.unique(utc_ms // _CHANGE_MS * _CHANGE_MS, return_inverse=True)
+    starts = [np.nan if np.isnan(t) else day_start_ms(int(t), zone) for t in quarters]
+    return np.array(starts, np.float64)[place]
 
 
 def as_logged(wall_ms: Array, zone: str) -> Array:
