@@ -8,8 +8,8 @@ from math import nan
 from typing import TextIO
 
 import numpy as np
-import orjson
 import pandas as pd
+from pydantic_core import to_json
 
 from digesta.base.times import rfc3339
 from digesta.estimator import smoothing
@@ -79,8 +79,8 @@ def write_estimates(
     columns, estimates = _Columns.of(layout, estimates, sensors)
     csv.writer(text, lineterminator="\n").writerow(["time", *columns.names, *_WORDS])
     for estimate in estimates:
-        # A JSON list has the same shortest exact digits as repr, and is made ten times as fast.
-        listed = orjson.dumps(columns.numbers(estimate), option=orjson.OPT_SERIALIZE_NUMPY)
+        # A JSON list has the same shortest exact digits as repr, and is made several times as fast.
+        listed = to_json(columns.numbers(estimate), inf_nan_mode="null", fallback=float)
         numbers = listed[1:-1].replace(b"null", b"").decode()
         text.write(",".join([rfc3339(estimate.t_ms), numbers, *_words(estimate)]) + "\n")
 
