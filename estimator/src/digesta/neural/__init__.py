@@ -1,1 +1,1 @@
-"""The amortised observer, the PINN smoother, and their fusion with the UKF (extra `neural`)."""
+"""The amortised observer (extra `neural`), its fusion with the UKF, and the PINN smoother."""

@@ -39,7 +39,7 @@ class WarmUp(NamedTuple):
 
 
 class Runs(NamedTuple):
-    """The last two axes are the plants, and their runs: the nominal one, then one for each probe."""
+    """The last two axes are the plants, and their runs: the nominal one, then each probe's."""
 
     quantities: Array
     """(rows, tanks, quantities, ...), compressed."""
@@ -51,12 +51,14 @@ def nominal_feed(config: PlantFile) -> Array:
     return np.array([[feed.nominal_t_per_d] for feed in config.feeds])
 
 
-def run_baseline(config: PlantFile, warm_up: WarmUp, feed_t_per_d: Array, rows: Indices) -> Runs:
+def run_baseline(
+    config: PlantFile, past_t_per_d: Array, past_days: float, feed_t_per_d: Array, rows: Indices
+) -> Runs:
     plant, matrix, days = config.plant(), sensor_matrix(config), tick_days(config)
     plants, runs = feed_t_per_d.shape[-1], 1 + len(PROBES)
     factors = np.tile(np.exp(_LOG_FACTORS), plants)
-    past = warm_up.feed(config, feed_t_per_d[0]).repeat(runs, axis=1)
-    states = plant.advance(plant.start_state(past), past, warm_up.days, factors).states
+    past = past_t_per_d.repeat(runs, axis=1)
+    states = plant.advance(plant.start_state(past), past, past_days, factors).states
 
     wanted, kept = set(rows.tolist()), {}
     readings = np.empty((len(feed_t_per_d), len(matrix), plants * runs))

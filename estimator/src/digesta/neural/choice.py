@@ -27,12 +27,14 @@ class Choice:
             raise InputError(f"--estimator is {self.name!r}. Use one of {', '.join(ESTIMATORS)}.")
         if self.name == "ukf":
             return Estimator(config, self.variant)
+        if self.name == "pinn":
+            from digesta.neural.pinn.estimator import PinnEstimator
+
+            return PinnEstimator(config, self.variant)
         require_extra()
-        from digesta.neural.estimators import FusedEstimator, ObserverEstimator, PinnEstimator
+        from digesta.neural.estimators import FusedEstimator, ObserverEstimator
         from digesta.neural.weights import load_weights
 
-        if self.name == "pinn":
-            return PinnEstimator(config, self.variant)
         kind = FusedEstimator if self.name == "fused" else ObserverEstimator
         return kind(config, load_weights(config, self.weights), self.variant)
 

@@ -1,12 +1,18 @@
-"""Between the filter's estimates, step by step, and the neural estimators' bands."""
+"""Between the filter's estimates, step by step, and the neural estimators' bands.
 
-from collections.abc import Iterator, Sequence
+The filter runs beside each of those. It screens the readings, gives the diagnostics and the
+beliefs, and stands in where the other is unfounded.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+import structlog
 from scipy.special import ndtr
 
-from digesta.estimator import Estimate, Estimator
+from digesta.base.times import rfc3339
+from digesta.estimator import Batch, Belief, Estimate, Estimator
 from digesta.neural.quantities import QUANTITY, Band, Course
 from digesta.plant import KINETIC_NAMES, N_STATES
 
@@ -53,3 +59,20 @@ def with_course(
     for step, estimate in enumerate(with_band(estimator, estimates, course.band)):
         estimate.mean[rows], estimate.std[rows] = factors[:, step], stds[:, step]
         yield estimate
+
+
+def noted(batches: Iterable[Batch], known: list[Batch]) -> Iterator[Batch]:
+    """The batches, each added to `known` as it passes."""
+    for batch in batches:
+        known.append(batch)
+        yield batch
+
+
+def stood_in(
+    steps: Iterable[tuple[Belief, Estimate]], flag: str, reason: str
+) -> Iterator[tuple[Belief, Estimate]]:
+    for number, (belief, estimate) in enumerate(steps):
+        if number == 0:
+            log = structlog.get_logger()
+            log.warning("the UKF stands in", since=rfc3339(estimate.t_ms), flag=flag, why=reason)
+        yield belief, replace(estimate, flags=(*estimate.flags, flag))

@@ -9,6 +9,6 @@ def require_extra() -> None:
     for name in ("jax", "equinox", "optax"):
         if find_spec(name) is None:
             raise InputError(
-                f"The neural estimators need {name}, which is not installed. "
+                f"The observer needs {name}, which is not installed. "
                 'In the folder of digesta, run: pip install ".[neural]"'
             )

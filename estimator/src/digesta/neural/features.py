@@ -12,7 +12,7 @@ from digesta.base.arrays import Array, Indices
 from digesta.formats.plant_file import PlantFile
 from digesta.neural.baseline import PROBES, Runs, WarmUp, nominal_feed, run_baseline
 from digesta.neural.regression import regress
-from digesta.neural.ticks import Record, noise_std, tick_days
+from digesta.neural.ticks import Record, noise_std, tick_days, ticks_per_day
 
 _MEMORY_DAYS = np.array([0.08, 0.33, 1.5, 6.0, 30.0])
 _HOURS, _DAY, _MONTH = 0, 2, 4
@@ -39,8 +39,26 @@ def level_names(config: PlantFile) -> list[str]:
 
 
 def view(config: PlantFile, warm_up: WarmUp, record: Record, rows: Indices) -> View:
-    """The features at these ticks."""
-    runs, days = run_baseline(config, warm_up, record.feed_t_per_d, rows), tick_days(config)
+    """The features at these ticks.
+
+    A day's mean says more of the past feed than one rate does, so the baseline then starts anew.
+    """
+    day, feed = ticks_per_day(config), record.feed_t_per_d
+    first_day = Record(*(values[: day + 1] for values in record))
+    early = _view(config, warm_up, feed[0], first_day, np.arange(len(first_day.readings)))
+    if len(feed) <= day:
+        return View(*(values[rows] for values in early))
+    seen = _view(config, warm_up, feed[1 : day + 1].mean(axis=0), record, rows)
+    for values, at_first in zip(seen, early, strict=True):
+        values[rows < day] = at_first[rows[rows < day]]
+    return seen
+
+
+def _view(
+    config: PlantFile, warm_up: WarmUp, first_t_per_d: Array, record: Record, rows: Indices
+) -> View:
+    start = warm_up.feed(config, first_t_per_d), warm_up.days
+    runs, days = run_baseline(config, *start, record.feed_t_per_d, rows), tick_days(config)
     knee = np.array([[10 * sensor.std] for sensor in config.sensors])
     gaps = np.arcsinh(record.readings / knee) - np.arcsinh(runs.readings[..., 0] / knee)
     gap, count = _running_means(gaps, days, rows)

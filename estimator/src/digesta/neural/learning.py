@@ -14,8 +14,8 @@ from digesta.neural.lessons import Lessons
 from digesta.neural.network import Network, Scales
 from digesta.plant import KINETIC_NAMES
 
-_PEAK_RATE = 6e-3
-_KINETICS_WEIGHT = 0.5
+_PEAK_RATE = 1e-2
+_KINETICS_WEIGHT = 0.15
 
 
 def untrained(sample: Lessons, width: int, seed: int) -> Network:
@@ -47,7 +47,7 @@ def learn(network: Network, batches: Iterable[Lessons], steps: int) -> Network:
         [steps // 50 + 1],
     )
     optimiser = optax.chain(
-        optax.clip_by_global_norm(1.0), optax.contrib.muon(rate, weight_decay=0.05)
+        optax.clip_by_global_norm(1.0), optax.contrib.muon(rate, weight_decay=0.1)
     )
 
     @jax.jit

@@ -10,7 +10,7 @@ from digesta.base.errors import InputError
 from digesta.formats.plant_file import PlantFile
 from digesta.neural.features import view
 from digesta.neural.network import Network, Scales, answers
-from digesta.neural.quantities import Band, Course, expand
+from digesta.neural.quantities import NAMES, Band, Course, expand
 from digesta.neural.ticks import Record, tick_days, ticks_per_day
 from digesta.neural.weights import Weights
 from digesta.plant import KINETIC_NAMES, Plant
@@ -31,7 +31,7 @@ class Observer:
         self.config, self.weights = config, weights
         self.ticks = round(weights.header.days / tick_days(config)) + 1
         """The most that it was trained for."""
-        self._network = _restored(weights)
+        self.network = _restored(weights, len(config.tanks))
 
     def observe(self, record: Record) -> Observed:
         """For the record of one plant."""
@@ -39,7 +39,7 @@ class Observer:
         with np.errstate(all="ignore"):
             seen = view(self.config, self.weights.header.warm_up, record, rows)
             features = seen.features[None, ..., 0]
-            found = answers(self._network, features[:, ::per_day], features, rows[None] // per_day)
+            found = answers(self.network, features[:, ::per_day], features, rows[None] // per_day)
             mean, std = (np.asarray(values[0], float) for values in found)
             band = band_of(self.config.plant(), seen.baseline[..., 0], mean, std)
         band = Band(band.mean, band.std * self.weights.band_factors[..., None])
@@ -65,10 +65,11 @@ def band_of(plant: Plant, baseline: Array, mean: Array, std: Array) -> Band:
     return expand(plant, *(np.moveaxis(values, 0, -1) for values in (baseline + mean, std)))
 
 
-def _restored(weights: Weights) -> Network:
+def _restored(weights: Weights, tanks: int) -> Network:
     scales = Scales(*weights.arrays[-len(Scales._fields) :])
     blank, tree = jax.tree.flatten(Network(scales, weights.header.width, jax.random.key(0)))
-    if [values.shape for values in blank] != [values.shape for values in weights.arrays]:
+    shapes = [values.shape for values in (*weights.arrays, weights.band_factors)]
+    if shapes != [*(values.shape for values in blank), (tanks, len(NAMES))]:
         raise InputError("The weights do not fit the network. Make them again: `digesta train`.")
     network: Network = jax.tree.unflatten(tree, map(jax.numpy.asarray, weights.arrays))
     return network

@@ -38,13 +38,13 @@ class Training:
 
     steps: int = 6000
     plants: int = 12_288
-    trials: int = 48
+    trials: int = 64
     """Runs of the filter, on which the fusion's weights are fitted."""
     days: float = 60.0
     width: int = 96
     seed: int = 0
     with_recipe: bool = False
-    """Half of the plants are then series of the benchmark."""
+    """Half of the plants, and all of the trials, are then series of the benchmark."""
 
     @classmethod
     def sized_for(cls, config: PlantFile, days: float = 60.0) -> "Training":
@@ -93,9 +93,9 @@ def fit_fusion(
     config: PlantFile, settings: Training, weights: Weights, progress: Progress
 ) -> Weights:
     observer, rng, count = Observer(config, weights), settings.rng("fusion"), settings.trials
-    clouds = islice(_plants(config, settings, _TRIAL_CLOUD, rng), count)
+    clouds = islice(_sources(config, settings, _TRIAL_CLOUD, rng)[-1], count)
     runs = chain.from_iterable(trials(observer, with_gaps(config, p, rng)) for p in clouds)
-    omega = fit_omega(progress(islice(runs, count), "Fitting the fusion", count))
+    omega = fit_omega(config.plant(), progress(islice(runs, count), "Fitting the fusion", count))
     return replace(weights, header=weights.header.model_copy(update={"omega": omega}))
 
 
@@ -106,22 +106,24 @@ def _check(config: PlantFile, settings: Training) -> None:
         raise InputError("--with-recipe is for the example benchmark and 60 days. Leave it out.")
 
 
-def _plants(config: PlantFile, settings: Training, count: int, rng: Generator) -> Iterator[Plants]:
+def _sources(
+    config: PlantFile, settings: Training, count: int, rng: Generator
+) -> list[Iterator[Plants]]:
     sources = [varied_plants(config, settings.days, count, rng)]
     if settings.with_recipe:
         sources.append(recipe_plants(count, rng))
-    return map(next, cycle(sources))
+    return sources
 
 
 def _lessons(
     config: PlantFile, settings: Training, clouds: int, rng: Generator
 ) -> Iterator[Lessons]:
-    for plants in islice(_plants(config, settings, CLOUD, rng), clouds):
+    for plants in map(next, islice(cycle(_sources(config, settings, CLOUD, rng)), clouds)):
         lessons = lessons_from(config, plants, rng)
         if len(lessons.day) < CLOUD // 16:
             raise InputError(
                 f"Nearly every simulated {config.name!r} sours while it warms up. Check the tanks' "
-                "volumes and the feeds' nominal_t_per_d, or give its laboratory values in [history]."
+                "volumes and the feeds' nominal_t_per_d, or give laboratory values in [history]."
             )
         yield lessons
 

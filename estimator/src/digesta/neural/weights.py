@@ -58,7 +58,7 @@ class Weights:
             part for part, value in fingerprint(config).items() if own.get(part) != value
         ]:
             raise InputError(
-                f"{source}: trained for the plant {self.header.plant!r}, and {config.name!r} differs "
+                f"{source}: trained for {self.header.plant!r}, and {config.name!r} differs "
                 f"from it in its {' and '.join(others)}. {_RETRAIN} Give them with --weights."
             )
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
 
-from digesta.base.arrays import Array
+from digesta.base.arrays import Array, Indices, Mask
 
 UNITS = 22
 
@@ -13,13 +13,22 @@ UNITS = 22
 class Residuals(NamedTuple):
     """Misfits in σ, (rows, misfits), each row at one tick. The slopes have one more axis."""
 
-    ticks: Array
+    ticks: Indices
     values: Array
     by_now: Array
     """By the network's outputs at that tick."""
     by_parameters: Array
     by_before: Array | None = None
     """By its outputs a tick earlier."""
+
+    def with_outputs(self, chosen: Mask) -> "Residuals":
+        """The same, if the chosen parameters are further outputs of the network."""
+        moved, before = self.by_parameters[..., chosen], self.by_before
+        return self._replace(
+            by_now=np.concatenate([self.by_now, moved], axis=-1),
+            by_parameters=self.by_parameters[..., ~chosen],
+            by_before=None if before is None else np.concatenate([before, 0 * moved], axis=-1),
+        )
 
 
 def hidden_layer(rows: int) -> Array:
@@ -39,9 +48,9 @@ class NormalEquations:
         size = split + parts[0].by_parameters.shape[-1]
         matrix, self._gradient = np.zeros((size, size)), np.zeros(size)
         for part in parts:
-            sides = [(hidden[part.ticks.astype(int)], part.by_now)]
+            sides = [(hidden[part.ticks], part.by_now)]
             if part.by_before is not None:
-                sides.append((hidden[part.ticks.astype(int) - 1], part.by_before))
+                sides.append((hidden[part.ticks - 1], part.by_before))
             rest = np.concatenate([part.by_parameters, part.values[..., None]], axis=-1)
             crossed = sum(np.tensordot(units, slopes.mT @ rest, (0, 0)) for units, slopes in sides)
             last = np.vstack([np.reshape(crossed, (split, -1)), (rest.mT @ rest).sum(axis=0)[:-1]])

@@ -21,7 +21,7 @@ class Reference(NamedTuple):
     safe: Array
     """(ticks + 1, states), in the filter's coordinates."""
     responses: Array
-    """(ticks, states, parameters): how each tick's end moves with a parameter, or a feed's error."""
+    """(ticks, states, parameters): how a tick's end moves with a parameter or a feed's error."""
 
 
 def reference(process: Process, start: Array, ticks: Sequence[Piece]) -> Reference:

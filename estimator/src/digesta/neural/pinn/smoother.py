@@ -12,7 +12,7 @@ from digesta.estimator.readings import MS_PER_DAY
 from digesta.estimator.variants import Variant
 from digesta.filtering.trajectories import TrajectoryEstimate
 from digesta.formats.plant_file import PlantFile
-from digesta.neural.extra import require_extra
+from digesta.neural.pinn.fitting import fit
 from digesta.neural.quantities import NAMES, Band, Course
 from digesta.neural.recording import require_plain_sensors, tick_pieces
 from digesta.neural.ticks import steps_per_tick, ticks_per_day
@@ -36,7 +36,6 @@ class PinnSmoother:
         belief: Belief | None = None,
         forecast_days: float = 0.0,
     ) -> None:
-        require_extra()
         require_pinn(config)
         self._estimator, self._batches, self._belief = Estimator(config), list(batches), belief
         days = (len(self._batches) - 1) * config.step_ms / MS_PER_DAY
@@ -83,18 +82,14 @@ def fit_window(
 
     The batches lead from the first belief to the others. Beyond them, the last feed holds.
     """
-    from digesta.neural.pinn.window import Window
-
     config, per_tick = estimator.config, steps_per_tick(estimator.config)
-    # A short window is filled up with a forecast, so that all have one shape and compile once.
+    # A short window is filled up with a forecast, so that the units keep their width.
     count = ceil(max(steps, len(batches), window_steps(config)) / per_tick)
     last_ms = beliefs[-1].t_ms or 0
     filling = [Batch(last_ms + (i + 1) * config.step_ms) for i in range(2 * per_tick - 1)]
     ticks = tick_pieces(config, [*batches, *filling], beliefs[0].memory)[:count]
     ticks += [ticks[-1]._replace(observations=())] * (count - len(ticks))
-    guess = np.array([belief.moments().mean for belief in beliefs[::per_tick]])
-    with np.errstate(all="ignore"):
-        course = Window(estimator, beliefs[0].moments(), ticks).fit(guess)
+    course = fit(estimator, beliefs[0].moments(), ticks, beliefs[-1].moments().mean)
     at_ticks, at_steps = np.arange(count + 1) * per_tick, np.arange(count * per_tick + 1)
     mean, std, *kinetics = (
         make_interp_spline(at_ticks, values, k=1, axis=-1)(at_steps)
