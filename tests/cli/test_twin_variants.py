@@ -1,8 +1,6 @@
 import json
 from functools import partial
 
-import pytest
-
 from digesta.estimator import Estimator, Variant
 from digesta.formats.plant_file import load_example
 from digesta.twin.experiment import Experiment, run_twin
@@ -11,16 +9,7 @@ from tests.programs import digesta
 
 
 def test_the_flags_choose_the_variant_that_the_library_runs(tmp_path):
-    flags = (
-        "--filter",
-        "constrained",
-        "--coordinates",
-        "raw",
-        "--gamma-override",
-        5,
-        "--workers",
-        2,
-    )
+    flags = ["--filter=constrained", "--coordinates=raw", "--gamma-override=5", "--workers=2"]
     result = digesta(
         "twin", "--example", "simple", "--duration-days", 0.25, *flags, "--out", tmp_path
     )
@@ -30,6 +19,4 @@ def test_the_flags_choose_the_variant_that_the_library_runs(tmp_path):
         load_example("simple"), Experiment(duration_days=0.25), builds
     )
     summary = json.loads((tmp_path / "summary.json").read_text())
-    # The fit of h magnifies rounding, which may differ with the number of BLAS threads.
-    expected = score(config, track, truth)["nis_per_dof"]
-    assert summary["nis_per_dof"] == pytest.approx(expected, rel=1e-4)
+    assert summary["nis_per_dof"] == score(config, track, truth)["nis_per_dof"]

@@ -20,7 +20,7 @@ def configure_logging(level: int = logging.INFO) -> None:
         processors=[
             structlog.processors.add_log_level,
             structlog.processors.TimeStamper(fmt="iso"),
-            *([readable] if sys.stderr.isatty() else machine),  # type: ignore[list-item]
+            *([readable] if sys.stderr.isatty() else machine),
         ],
         wrapper_class=structlog.make_filtering_bound_logger(level),
         logger_factory=lambda *_: structlog.PrintLogger(sys.stderr),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import msgpack
 import numpy as np
 
+from digesta.base.arrays import Array
 from digesta.base.errors import InputError
 from digesta.estimator.intake import Memory
 from digesta.filtering.gaussian import Gaussian
@@ -47,6 +48,6 @@ class Belief:
         return cls(tuple(mixture), t_ms, memory)
 
 
-def lower_triangle_bytes(chol: np.ndarray) -> bytes:
+def lower_triangle_bytes(chol: Array) -> bytes:
     """Row by row, as little-endian float64."""
-    return chol[np.tri(len(chol), dtype=bool)].astype("<f8").tobytes()
+    return bytes(chol[np.tri(len(chol), dtype=bool)].astype("<f8"))

@@ -66,8 +66,8 @@ class Estimator:
             if steady := self._steady_start.step(given.memory, pieces, noise, batch.t_ms):
                 pieces, noise = steady.pieces, steady.noise
         with np.errstate(all="ignore"):
-            before = belief.mixture or simulated_prior(self.config, self.process, pieces[-1])
-            before = before if first else self.upsets.branch(before, batch.t_ms)
+            known = belief.mixture or simulated_prior(self.config, self.process, pieces[-1])
+            before = known if first else self.upsets.branch(known, batch.t_ms)
             outcomes = self._filter(before, pieces, noise)
             if not outcomes:
                 flags, steady = (*flags, "step_failed", "filter_reset"), None

@@ -99,13 +99,11 @@ class Intake:
                 rows[position] = row
             else:
                 passed = feeder.screen(step, readings.get(name, []), doses.get(name, []))
-                changing.append((position, feeder, *passed))
+                changing.append((position, feeder, passed))
         if not changing:
             return rows, {}
-        dose_times = [dose.t_ms for *_, items in changing for dose in items]
-        return rows, {
-            i: feeder.supply(step, *passed, dose_times) for i, feeder, *passed in changing
-        }
+        dose_times = [dose.t_ms for _, _, (_, items) in changing for dose in items]
+        return rows, {i: feeder.supply(step, *passed, dose_times) for i, feeder, passed in changing}
 
     def _observations(
         self, step: Step, readings: dict[str, list[Reading]]

@@ -1,5 +1,7 @@
 """Where a run starts: a crowd of simulated plants with this plant's possible pasts."""
 
+from math import log
+
 import numpy as np
 
 from digesta.base.arrays import Array, Indices
@@ -42,7 +44,7 @@ def simulate_members(config: PlantFile, process: Process, first: Piece) -> Array
     errors = (
         cloud[layout.feeds] if history.steady_days else rng.standard_normal((len(usual), count))
     )
-    log_load = rng.uniform(*np.log(history.load_factor), count)
+    log_load = rng.uniform(log(history.load_factor[0]), log(history.load_factor[1]), count)
     feed = usual[:, None] * np.exp(log_load + error[:, None] * errors)
 
     states = process.plant.start_state(feed)
@@ -85,7 +87,7 @@ def youngest_days(history: History, plant: Plant, feed_t_per_d: Array) -> float:
 def _cluster(features: Array, count: int) -> Indices:
     """k-means, started from quantiles so that it needs no chance."""
     points = (features / (features.std(axis=1, keepdims=True) + 1e-12)).T
-    groups = points.sum(axis=1).argsort().argsort() * count // len(points)
+    groups: Indices = points.sum(axis=1).argsort().argsort() * count // len(points)
     for _ in range(20):
         centres = np.array([points[groups == group].mean(axis=0) for group in np.unique(groups)])
         groups = ((centres**2).sum(axis=1) - 2 * points @ centres.T).argmin(axis=1)

@@ -39,7 +39,7 @@ def fitting_tolerance(config: PlantFile) -> float:
         errors = (recent.read(outputs)[:, 0] - recent.values) / recent.std
         ratio = max(outputs[OUTPUT["fos_tac_titrated"], 0], HEALTHY_FOS_TAC)
         sourness = 0.0 if config.history.fos_mg_l else log(ratio / HEALTHY_FOS_TAC) / 0.2
-        return np.nan_to_num(np.array([*errors, sourness, *unknowns]), nan=_FAILED)
+        return np.asarray(np.nan_to_num([*errors, sourness, *unknowns], nan=_FAILED))
 
     low, high = np.log(TOLERANCES) / _PRIOR_STD[0]
     # The search starts on the healthy side: a soured tank's values hardly depend on anything.

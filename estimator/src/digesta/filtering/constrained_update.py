@@ -90,7 +90,7 @@ def _update(
         return prediction.with_late_noise(plain), surprise
     endless = np.full(prediction.size, np.inf)
     bounds = prediction.model.bounds or Bounds(-endless, endless)
-    weight = np.linalg.inv(noise_chol)
+    weight = np.asarray(np.linalg.inv(noise_chol), float)
     mean, columns = rule.read(
         corrected(_Problem(prediction, prediction.belief(), readings, weight, bounds))
     )

@@ -31,7 +31,7 @@ def definite_factor(covariance: ArrayLike, names: Sequence[str], what: str) -> A
                 f"{what} is not positive definite: the variance of {name} is 0. Give one above 0."
             )
     try:
-        return np.linalg.cholesky(matrix)
+        return np.asarray(np.linalg.cholesky(matrix), float)
     except np.linalg.LinAlgError:
         raise InputError(
             f"{what} is not positive definite: its correlations are too strong. Check them."

@@ -132,7 +132,7 @@ class ObservationModel:
 
     def _noise_of(self, active: tuple[int, ...]) -> Array:
         rows = self._chol[list(active)]
-        return np.linalg.cholesky(rows @ rows.T)
+        return np.asarray(np.linalg.cholesky(rows @ rows.T), float)
 
 
 class Components(NamedTuple):

@@ -39,7 +39,7 @@ class Surprise(NamedTuple):
     predicted: Array
     std: Array
     """Of each reading less its prediction."""
-    gated: Array
+    gated: Mask
     nis: float
     log_likelihood: float
     log_scale: float

@@ -1,6 +1,7 @@
 """The plant file's `[[tanks]]`."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field, PositiveFloat, field_validator
@@ -53,5 +54,5 @@ def build_tanks(settings: Sequence[TankSettings]) -> list[Tank]:
             share = unclaimed * tank.liquid_volume_m3 / sum(t.liquid_volume_m3 for t in sharing)
         if not share and not tank.follows:
             raise ValueError(f"tanks[{tank.name}] gets no inflow; give it a feed_share or follows")
-        tanks.append(Tank(**dict(tank) | {"feed_share": share}))
+        tanks.append(replace(Tank(**dict(tank)), feed_share=share))
     return tanks

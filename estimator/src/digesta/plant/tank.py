@@ -57,7 +57,7 @@ class Tank:
     def kinetics_at(self, temperature_c: float) -> Array:
         usual = dict(zip(KINETIC_NAMES, default_kinetics(self.temperature_c), strict=True))
         factors = [self.kinetics.get(name, value) / value for name, value in usual.items()]
-        return default_kinetics(temperature_c) * np.array(factors)
+        return np.asarray(default_kinetics(temperature_c) * factors)
 
     def constants_at(self, temperature_c: float) -> Constants:
         kelvin = temperature_c + ZERO_C_IN_K

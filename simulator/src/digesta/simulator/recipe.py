@@ -159,7 +159,7 @@ def _observe(
         lab_mg_l=_titrate(outputs, rng),
         states=runs.states[..., index].copy(),
         fos_tac=outputs[:, OUTPUT["fos_tac"]],
-        transient=((since_change >= 0) & (since_change < TRANSIENT_DAYS)).any(axis=1),
+        transient=np.asarray(((since_change >= 0) & (since_change < TRANSIENT_DAYS)).any(axis=1)),
         mode=mode.name,
         kinetic_factors=own.kinetic_factors[:, 0],
         feed_t_per_d=feeds,

@@ -70,4 +70,4 @@ def _read(path: Path, columns: Sequence[str]) -> tuple[Indices, Array]:
         raise InputError(f"{path} is not in the benchmark's format: {cause}") from None
     if len(t_ms) != ROWS or (np.diff(t_ms) != HOUR_MS).any() or t_ms[0] % HOUR_MS:
         raise InputError(f"{path} must have {ROWS} rows, one for each full hour in order.")
-    return t_ms, values
+    return t_ms.astype(np.int64), values

@@ -134,7 +134,7 @@ class Scene:
         size, alpha = (
             (6, 0.9) if len(values) < 40 else (3.5, 0.7) if len(values) < 3000 else (2, 0.3)
         )
-        style = {"marker": "o", "color": AMBER, "label": "reading", "mew": 0, "zorder": 2} | style
+        style = {"marker": "o", "color": AMBER, "label": "reading", "mew": 0, "zorder": 2, **style}
         axes.plot(*self.xy(t_ms, values), linestyle="", markersize=size, alpha=alpha, **style)
 
     def band(self, axes: Axes, t_ms: Array, low: Array, high: Array, **style: Any) -> None:

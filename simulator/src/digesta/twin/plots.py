@@ -122,7 +122,8 @@ def production_estimate(scene: Scene) -> Figure:
 
 def _production(scene: Scene, meter: Meter, rate: Axes, total: Axes) -> None:
     track, t_ms = scene.first, scene.first.t_ms
-    estimate, true = meter.sees(track.mean), scene.truth and meter.sees(scene.truth.values)
+    estimate = meter.sees(track.mean)
+    true = None if scene.truth is None else meter.sees(scene.truth.values)
     if readings := meter.readings(track):
         scene.dots(rate, readings.t_ms, readings.value, marker="x", color=RED, mew=0.8)
         std = np.interp(t_ms, readings.t_ms, readings.std)
@@ -138,8 +139,9 @@ def _production(scene: Scene, meter: Meter, rate: Axes, total: Axes) -> None:
         produced = cumulative_m3(t_ms, flow)
         scene.line(rate, flow, label=label, **style)
         scene.line(total, produced / 1000, **style)
-        known = true is not None and flow is not true
-        error = f" ({end_error_percent(t_ms, flow, true):+.2f} %)" if known else ""
+        error = ""
+        if true is not None and flow is not true:
+            error = f" ({end_error_percent(t_ms, flow, true):+.2f} %)"
         notes.append((f"{label}: {produced[-1]:,.0f} m³{error}", colour))
     for row, (note, colour) in enumerate(notes):
         total.text(0.03, 0.92 - 0.09 * row, note, color=colour, transform=total.transAxes)

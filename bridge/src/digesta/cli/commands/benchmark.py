@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from dataclasses import asdict
 from itertools import islice
 from pathlib import Path
@@ -49,12 +50,14 @@ def benchmark(
     from digesta.estimator.variants import Variant
     from digesta.neural.choice import choices
     from digesta.simulator.recipe import stream
+    from digesta.simulator.series import Series
     from digesta.simulator.series_files import read_series, series_names
     from digesta.twin import benchmark as scoring
     from digesta.twin.results import results_folder, text_table, write_summary
 
     if titration_days is not None and not 0 < titration_days <= 3650:
         raise InputError(f"--titration-days is {titration_days}: give a number of days above 0.")
+    chosen: Iterator[Series]
     if source is None:
         total = series or DEFAULT_SERIES
         chosen = islice(stream(seed, unknown_history), total)
