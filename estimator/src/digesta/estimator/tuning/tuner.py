@@ -15,8 +15,8 @@ from digesta.estimator import prepare
 from digesta.estimator.estimator import Estimator
 from digesta.estimator.readings import MS_PER_DAY, Batch
 from digesta.estimator.tables import log_batches
-from digesta.estimator.tuning.editing import rewritten, with_values
-from digesta.estimator.tuning.knobs import Key, Knob, changed, knobs_of
+from digesta.estimator.tuning.editing import Key, rewritten, with_values
+from digesta.estimator.tuning.knobs import Knob, changed, knobs_of
 from digesta.estimator.tuning.scores import ForecastScore, forecast_scores
 from digesta.estimator.tuning.search import maximise
 from digesta.formats.logs.reader import PlantLog
