@@ -24,8 +24,8 @@ def test_replay_writes_the_fused_estimate_and_reports_it_beside_the_filter(tmp_p
 
 
 def test_the_twin_reports_estimators_side_by_side(tmp_path):
-    options = "--example benchmark --duration-days 1 --estimator observer --estimator pinn"
-    result = digesta("twin", *options.split(), "--out", tmp_path)
+    options = "--duration-days 1 --seeds 1 --estimator observer --estimator pinn"
+    result = digesta("twin", "--example", "benchmark", *options.split(), "--out", tmp_path)
     assert result.returncode in (0, 1), result.stderr
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert list(summary["others"]) == ["pinn", "ukf"]

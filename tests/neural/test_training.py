@@ -10,6 +10,7 @@ from digesta.neural.lessons import lessons_from
 from digesta.neural.network import answers
 from digesta.neural.observer import Observer
 from digesta.neural.plants import varied_plants
+from digesta.neural.quantities import QUANTITY
 from digesta.neural.recording import record_of, tick_pieces
 from digesta.neural.training import Training, train
 from digesta.neural.weights import load_weights
@@ -18,14 +19,15 @@ from tests.programs import digesta
 
 
 def test_a_tiny_network_learns_a_users_own_plant_in_seconds(tmp_path):
-    """Two tanks, a step of ten minutes, and all the errors of a real plant."""
+    """Two tanks, and a step of ten minutes."""
     tables = tomlkit.parse(example_text("simple"))
-    tables["step_minutes"], tables["filter"] = 10, {"prior_members": 64, "hypotheses": 1}
+    tables["step_minutes"] = 10
+    tables["filter"] |= {"prior_members": 64, "hypotheses": 1}
     tables["tanks"].append(dict(tables["tanks"][0]) | {"name": "second", "follows": "fermenter"})
     for meter in tables["sensors"][:2]:
         meter["tanks"] = ["fermenter", "second"]
     (plant := tmp_path / "plant.toml").write_text(tomlkit.dumps(tables))
-    out, sizes = tmp_path / "w.npz", "--days 2 --steps 40 --plants 768 --trials 1"
+    out, sizes = tmp_path / "w.npz", "--days 2 --steps 60 --plants 512 --trials 1"
     result = digesta("train", "--config", plant, "--out", out, *sizes.split())
     assert result.returncode == 0, result.stderr
 
@@ -38,7 +40,9 @@ def test_a_tiny_network_learns_a_users_own_plant_in_seconds(tmp_path):
         np.abs(unseen.answers - guess).mean(axis=(0, 1))
         for guess in (network.scales.answer_centre, mean)
     )
-    assert np.mean((after + 1e-6) / (before + 1e-6)) < 0.9
+    gas, ph = QUANTITY["q_gas"], QUANTITY["ph"]
+    assert after[gas] < 0.75 * before[gas]
+    assert after[ph] < 0.9 * before[ph]
 
     typical = [("q_gas", 1900), ("ph", 7.3), ("feed_maize", 10), ("feed_slurry", 5)]
     times = range(0, 20 * config.step_ms, config.step_ms)

@@ -21,7 +21,11 @@ WITHIN_2_SIGMA = 0.954
 
 def band_factors(config: PlantFile, network: Network, lessons: Lessons) -> Array:
     """Split conformal calibration: for each quantity, the factor on σ that makes ± 2σ hold."""
-    found = (*answers(network, lessons.daily, lessons.asked, lessons.day), *lessons[3:5])
+    found = (
+        *answers(network, lessons.daily, lessons.asked, lessons.day),
+        lessons.answers,
+        lessons.baseline,
+    )
     mean, std, true, baseline = (
         np.concatenate(np.asarray(values), dtype=float) for values in found
     )

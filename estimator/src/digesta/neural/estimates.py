@@ -38,12 +38,12 @@ def with_band(
     for estimate, own, derived, chance in zip(estimates, states, outputs, chances, strict=True):
         mean, std = estimate.mean.copy(), estimate.std.copy()
         mean[: layout.n_states], std[: layout.n_states] = own.T
-        named = zip(layout.derived_names, map(tuple, derived), strict=True)
+        named = zip(layout.derived_names, derived, strict=True)
         yield replace(
             estimate,
             mean=mean,
             std=std,
-            derived={**estimate.derived, **dict(named)},
+            derived={**estimate.derived, **{name: (x, x_std) for name, (x, x_std) in named}},
             probabilities={**estimate.probabilities, "p_above_limit": chance},
         )
 
@@ -52,10 +52,9 @@ def with_course(
     estimator: Estimator, estimates: Sequence[Estimate], course: Course
 ) -> Iterator[Estimate]:
     """The same, and with other kinetics where the filter estimates them."""
-    places = [estimator.layout.index.get(f"{name}_factor") for name in KINETIC_NAMES]
-    rows = [place for place in places if place is not None]
-    factors = np.exp(course.log_kinetics[[place is not None for place in places]])
-    stds = factors * course.log_kinetics_std[[place is not None for place in places]]
+    places = np.array([estimator.layout.index.get(f"{name}_factor", -1) for name in KINETIC_NAMES])
+    rows, factors = places[places >= 0], np.exp(course.log_kinetics[places >= 0])
+    stds = factors * course.log_kinetics_std[places >= 0]
     for step, estimate in enumerate(with_band(estimator, estimates, course.band)):
         estimate.mean[rows], estimate.std[rows] = factors[:, step], stds[:, step]
         yield estimate

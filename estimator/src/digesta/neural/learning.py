@@ -19,7 +19,9 @@ _KINETICS_WEIGHT = 0.15
 
 
 def untrained(sample: Lessons, width: int, seed: int) -> Network:
-    features, answers = (values.reshape(-1, values.shape[-1]) for values in sample[1:4:2])
+    features, answers = (
+        values.reshape(-1, values.shape[-1]) for values in (sample.asked, sample.answers)
+    )
     low, centre, high = np.percentile(answers, [10, 50, 90], axis=0)
     spread = (high - low) / 2.56 + 1e-7
     scales = Scales(features.mean(axis=0), features.std(axis=0) + 1e-4, centre, spread)
@@ -57,7 +59,8 @@ def learn(network: Network, batches: Iterable[Lessons], steps: int) -> Network:
 
     state = optimiser.init(network)
     for batch in batches:
-        network, state = jax.block_until_ready(step(network, state, batch[:4]))
+        network, state = step(network, state, batch[:4])
+        network.last.weight.block_until_ready()  # or the progress bar would run ahead
     if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(network)):
         raise NumericalError("The training diverged. Try another --seed.")
     return network

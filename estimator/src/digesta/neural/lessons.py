@@ -66,4 +66,4 @@ def lessons_from(config: PlantFile, plants: Plants, rng: Generator) -> Lessons:
 
 
 def _by_plant(values: Array) -> Array:
-    return np.ascontiguousarray(np.moveaxis(values, -1, 0), np.float32)  # type: ignore[return-value]
+    return np.ascontiguousarray(np.moveaxis(values, -1, 0), np.float32)

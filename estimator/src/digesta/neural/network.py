@@ -42,7 +42,7 @@ class Network(eqx.Module):
         scales = jax.lax.stop_gradient(self.scales)
 
         def scaled(features: jax.Array) -> jax.Array:
-            standard = (features - scales.feature_centre) / scales.feature_spread
+            standard: jax.Array = (features - scales.feature_centre) / scales.feature_spread
             return standard * jax.lax.rsqrt(jnp.sqrt(1 + standard**2 / 4))  # tames the tails
 
         def remember(state: jax.Array, today: jax.Array) -> tuple[jax.Array, jax.Array]:

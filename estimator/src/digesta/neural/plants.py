@@ -63,7 +63,8 @@ def with_gaps(config: PlantFile, plants: Plants, rng: Generator) -> Plants:
     readings, days = plants.record.readings, tick_days(config)
     ticks, _, count = readings.shape
     tick, unlucky = np.arange(ticks)[:, None], rng.random(count) < 1 / 3
-    outage = _outage(tick * days, count, rng) & unlucky
+    elapsed_days = np.asarray(tick * days, float)
+    outage = _outage(elapsed_days, count, rng) & unlucky
     visit_days, no_laboratory = rng.choice(_VISIT_DAYS, count), rng.random(count) < 0.65
     read = np.empty(readings.shape, bool)
     for index, sensor in enumerate(config.sensors):
@@ -73,14 +74,20 @@ def with_gaps(config: PlantFile, plants: Plants, rng: Generator) -> Plants:
             interval_days, absent = visit_days, no_laboratory
         period = np.maximum(np.round(interval_days / days), 1)
         due = (tick + rng.integers(0, period) * unlucky) % period == 0
-        lost = _outage(tick * days, count, rng) | (rng.random(due.shape) < rng.random(count) ** 4)
+        lost = _outage(elapsed_days, count, rng) | (rng.random(due.shape) < rng.random(count) ** 4)
         read[:, index] = due & ~absent & ~outage & ~(lost & unlucky)
     return plants._replace(record=plants.record._replace(readings=np.where(read, readings, np.nan)))
 
 
+def _log_uniform(bounds: tuple[float, float], shape: tuple[int, ...], rng: Generator) -> Array:
+    """Logarithms, spread evenly between those of the bounds."""
+    low, high = np.log(bounds)
+    return rng.uniform(float(low), float(high), shape)
+
+
 def _outage(days: Array, count: int, rng: Generator) -> Mask:
     start = rng.uniform(-0.1, 1.5, count) * days[-1]
-    return (days >= start) & (days < start + rng.exponential(4.0, count))
+    return np.asarray((days >= start) & (days < start + rng.exponential(4.0, count)))
 
 
 def _feed_plans(config: PlantFile, ticks: int, count: int, rng: Generator) -> Array:
@@ -107,7 +114,7 @@ def _phase_rates(config: PlantFile, phases: int, count: int, rng: Generator) -> 
     usual = np.where(nominal > 0, nominal, 0.05 * nominal.sum())
     mixes = usual * rng.lognormal(0, 0.5, shape) * (rng.random(shape) < 0.8)
     mixes = np.where(mixes.any(axis=1, keepdims=True), mixes, usual)
-    log_loads = rng.uniform(*np.log(LOAD_FACTORS), (phases, 1, count))
+    log_loads = _log_uniform(LOAD_FACTORS, (phases, 1, count), rng)
     pull = rng.random(count)
     for phase in range(1, phases):
         mixes[phase] = np.where(rng.random(count) < 0.6, mixes[phase], mixes[phase - 1])
@@ -133,10 +140,10 @@ def _simulate(config: PlantFile, process: Process, plan: Array, rng: Generator) 
     soured = (process.plant.outputs(start)[:, OUTPUT["ph"]] < SOURED_PH).any(axis=0)
     states, ideal = np.empty((len(plan), *start.shape)), []
     everything = [Observation(index, 0, 0.0, None) for index in range(len(config.sensors))]
-    hours_6 = max(ticks_per_day(config) // 4, 1)
-    drift = layout.noise(hours_6 * days)
+    drift_ticks = max(ticks_per_day(config) // 4, 1)
+    drift = layout.noise(drift_ticks * days)
     for tick, feed in enumerate(fed):
-        if tick % hours_6 == 0:
+        if tick % drift_ticks == 0:
             shocks = rng.standard_normal((drift.columns.shape[1], count))
             cloud = drift.decay[:, None] * cloud + drift.columns @ shocks
             parameters = process.parameters(cloud)
@@ -159,10 +166,10 @@ def _warm_up(
     """Plants of random age and past load."""
     history, count = config.history, cloud.shape[1]
     feed = WarmUp.of(config).feed(config, first_t_per_d)
-    feed = feed * np.exp(rng.uniform(*np.log(history.load_factor), count))
+    feed = feed * np.exp(_log_uniform(history.load_factor, (count,), rng))
     states, factors = process.plant.start_state(feed), np.exp(process.parameters(cloud))
     for group in np.array_split(np.arange(count), _GROUPS):
-        age = np.exp(rng.uniform(*np.log(history.age_days)))
+        age = float(np.exp(_log_uniform(history.age_days, (), rng)))
         past = feed[:, group], age, cloud[:, group], factors[:, group]
         states[..., group] = process.advance(states[..., group], *past, _RTOL).states
     return states

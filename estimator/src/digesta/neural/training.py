@@ -135,7 +135,7 @@ def _batches(clouds: list[Lessons], steps: int, rng: Generator) -> Iterator[Less
 
 
 def _ranges(config: PlantFile, clouds: list[Lessons]) -> dict[str, tuple[float, float]]:
-    """What all but the rarest plants stayed within, and a margin. A soured one sets no range."""
+    """What 99 % of the plants stayed within, and a margin."""
     lows = np.concatenate([np.fmin.reduce(cloud.levels, axis=1) for cloud in clouds])
     highs = np.concatenate([np.fmax.reduce(cloud.levels, axis=1) for cloud in clouds])
     low, high = np.nanquantile(lows, 0.005, axis=0), np.nanquantile(highs, 0.995, axis=0)

@@ -61,8 +61,8 @@ def physics(
 ) -> tuple[Local, Local]:
     """Values and slopes, from a row of coordinates and of `Plant.supply` for each tick.
 
-    The slopes' last axis holds the coordinates, and then the factors on the kinetics. They are exact
-    to rounding: an imaginary step in an input comes out as the step times the slope (Squire and
+    The slopes' last axis holds the coordinates, and then the factors on the kinetics. They are
+    exact to rounding: an imaginary step comes out as the step times the slope (Squire and
     Trapp 1998). That takes milliseconds, where JAX compiles these equations for half a minute.
     """
     both = np.hstack([coordinates, np.tile(log_factors, (len(coordinates), 1))]).T

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from digesta.base.arrays import Array
+from digesta.base.arrays import Array, Mask
 from digesta.estimator import Estimator
 from digesta.estimator.pieces import Observation, Piece
 from digesta.filtering.gaussian import Gaussian
@@ -55,7 +55,7 @@ class Window:
         self.hidden, self.parameters = hidden_layer(len(ticks) + 1), start[n:size]
         rows = layout.rows(*(f"{name}_factor" for name in KINETIC_NAMES))
         self.to_kinetics = np.equal.outer(rows, np.arange(size - n)).astype(float)
-        self.drifts = ~self.to_kinetics.any(axis=0)
+        self.drifts: Mask = self.to_kinetics.sum(axis=0) == 0
         factors = np.exp(self._process.parameters(start[:, None]))
         self._kinetics = plant.kinetics * layout.kinetic_factors(factors)[..., 0]
         self._supply = plant.supply(self._record.feed_t_per_d[..., 0].T).T
