@@ -59,7 +59,7 @@ class Weights:
         ]:
             raise InputError(
                 f"{source}: trained for {self.header.plant!r}, and {config.name!r} differs "
-                f"from it in its {' and '.join(others)}. {_RETRAIN} Give them with --weights."
+                f"from it in its {', '.join(others)}. {_RETRAIN} Give them with --weights."
             )
 
 
