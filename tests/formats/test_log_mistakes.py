@@ -53,6 +53,15 @@ def test_a_mistake_is_named(tmp_path, text, message):
         read(tmp_path, text)
 
 
+@pytest.mark.parametrize(("channel", "header"), [("q_gas", "Gas [Nm³/h]"), ("tac", "TAC (g/l)")])
+def test_a_mapped_column_in_another_unit_is_refused_unless_told(tmp_path, channel, header):
+    text = f"time,{header}\n{T},75\n"
+    with pytest.raises(InputError, match=f"the plant file has {channel} in .*any_unit = true"):
+        read(tmp_path, text, columns={channel: header})
+    log = read(tmp_path, text, columns={channel: {"column": header, "any_unit": True}})
+    assert values(log)[channel][0][1] == 75
+
+
 def test_a_column_named_in_full_is_taken_whatever_its_brackets_say(tmp_path):
     log = read(tmp_path, f"time,ph (north),ph (south)\n{T},7,8\n", columns={"ph": "pH (South)"})
     assert values(log)["ph"][0][1] == 8

@@ -87,9 +87,9 @@ def test_gas_that_is_up_for_good_is_flagged_and_followed(steady, factor):
 
 
 @pytest.mark.parametrize("errors", [{}, EXACT], ids=["default", "exact"])
-def test_a_meter_that_reads_zero_for_half_a_day_does_no_lasting_harm(steady, errors):
+def test_a_meter_that_reads_next_to_zero_for_half_a_day_does_no_lasting_harm(steady, errors):
     gas = noisy(steady.output("q_gas"), 40)
-    gas[24:36] = 0
+    gas[24:36] = 1
     log = steady.feed_log() + steady.readings("gas", gas)
     results = estimates(plant(GAS, filter=errors), log, 60 * HOUR)
     assert all(item.gated for item in innovations(results[24:36], "gas"))
@@ -97,6 +97,26 @@ def test_a_meter_that_reads_zero_for_half_a_day_does_no_lasting_harm(steady, err
     assert min(result.mean[STATE["pTOTAL"]] for result in results) > 0.94
     after = [item.predicted / item.value for item in innovations(results[48:], "gas")]
     assert np.mean(after) == pytest.approx(1, abs=0.05)
+
+
+def test_a_meter_that_reads_zero_for_two_days_is_as_one_that_is_silent(steady):
+    gas = steady.readings("gas", noisy(steady.output("q_gas"), 40))
+    zeros = [reading._replace(value=0.0) for reading in gas[24:72]]
+    dead, silent = (
+        estimates(plant(GAS), steady.feed_log() + gas[:24] + outage + gas[72:], 80 * HOUR)
+        for outage in (zeros, [])
+    )
+    assert [item.reason for result in dead for item in result.dropped] == ["dropout"] * 48
+    assert dead[-1].mean.tolist() == silent[-1].mean.tolist()
+
+
+@pytest.mark.parametrize(("factor", "flags"), [(1, ()), (0.7, ()), (1 / 24, ("implausible",))])
+def test_gas_in_the_wrong_unit_is_flagged_although_the_filter_can_follow_it(factor, flags):
+    config = plant(GAS | {"std": 1, "std_relative": 0.05}, step_minutes=360)
+    truth = Truth(config, [[10, 15]] * 120, 6 * HOUR)
+    gas = truth.readings("gas", factor * noisy(truth.output("q_gas"), 40))
+    last = estimates(config, truth.feed_log() + gas)[-1]
+    assert (last.flags, last.nis < 9) == (flags, True)
 
 
 def test_a_lasting_souring_is_followed_and_raises_both_alarms():
@@ -180,9 +200,10 @@ def test_a_plant_that_is_shut_down_keeps_finite_estimates_and_a_band(errors, sud
     assert gas[-100:].max() == 0
     assert len(innovations(results[-100:], "gas")) == 100
     for result in results:
-        assert not result.flags
+        # No tank stops at once, so to believe the shut valve the filter must bend the model.
+        assert set(result.flags) <= ({"implausible"} if sudden else set())
         assert np.isfinite(result.mean + result.std).all()
         assert (result.mean[:N_STATES] >= 0).all()
         assert all(mean >= 0 and 0 < std < np.inf for mean, std in result.derived.values())
-    assert max(sum(result.derived["q_gas"]) for result in results[-100:]) < 20
+    assert max(sum(result.derived["q_gas"]) for result in results[-100:]) < 3 * GAS["std"]
     assert innovations(results, "gas")[-1].std >= 10

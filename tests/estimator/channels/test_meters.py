@@ -69,6 +69,20 @@ def test_a_pulse_meters_zeros_are_part_of_its_mean():
     assert (values(steps), reasons(steps)) == ([2000], [])
 
 
+def test_a_pulse_meters_pauses_are_no_dropout_at_short_steps():
+    pulses = series("gas", [6000, 0, 0, 0] * 9, 5 * MINUTE)
+    assert reasons(cut(plant(GAS, step_minutes=5), pulses)) == []
+
+
+def test_zeros_are_believed_after_a_slow_fall_or_once_the_peak_has_faded():
+    config = plant(GAS, step_minutes=1440)
+    fading = np.round(2000 * 0.9 ** np.arange(60) / 30) * 30
+    assert fading[-1] == 0
+    assert "dropout" not in reasons(cut(config, series("gas", fading, DAY)))
+    # 2,000 fades to four times the noise in 7 ln 50 = 27.4 days.
+    assert reasons(cut(config, series("gas", [2000] + [0] * 40, DAY))) == ["dropout"] * 27
+
+
 def test_a_flow_after_a_long_silence_is_no_spike():
     log = [Reading(0, "gas", 2000), Reading(83 * DAY, "gas", 2500)]
     assert values(cut(plant(GAS, step_minutes=1440), log)) == [2000, 2500]

@@ -29,6 +29,7 @@ DateFormat = Annotated[
 def chosen_logs(paths: Iterable[Path], plant: "PlantFile", **options: str | None) -> "PlantLog":
     """Read the logs, and say on standard error what is left out."""
     from digesta.formats.logs.reader import read_logs
+    from digesta.formats.yields import require_possible_gas
 
     daily = [feed.name for feed in plant.feeds if feed.reports == "daily_total"]
     if daily and options.get("zone") not in (None, plant.log.zone or "UTC"):
@@ -39,4 +40,5 @@ def chosen_logs(paths: Iterable[Path], plant: "PlantFile", **options: str | None
     log = read_logs(paths, plant.model_copy(update={"log": plant.log.with_options(**options)}))
     for note in log.notes:
         typer.echo(note, err=True)
+    require_possible_gas(log, plant)
     return log

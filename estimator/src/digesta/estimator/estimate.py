@@ -52,7 +52,7 @@ class Estimate:
     innovations: tuple[Innovation, ...] = ()
     dropped: tuple[Dropped, ...] = ()
     flags: tuple[str, ...] = ()
-    """Such as `predicted` (no readings), `feed_stale`, `step_failed` and `filter_reset`."""
+    """Such as `predicted` (no readings), `feed_stale`, `implausible` and `filter_reset`."""
     alarms: tuple[str, ...] = ()
     """Limits that a measured value has passed, whatever the filter believes."""
     log_likelihood: float = 0.0

@@ -10,6 +10,7 @@ from digesta.estimator.belief import Belief
 from digesta.estimator.estimate import Estimate, Innovation
 from digesta.estimator.intake import Intake, Observation, Piece
 from digesta.estimator.layout import Layout
+from digesta.estimator.plausibility import Plausibility
 from digesta.estimator.prior import perturbed_start, simulated_prior
 from digesta.estimator.process import Process
 from digesta.estimator.readings import Batch
@@ -32,6 +33,7 @@ class Estimator:
         self.summariser = Summariser(self.filter.process, config.limits)
         self.upsets = Upsets(config, self.layout)
         self._steady_start = SteadyStart(config, self.layout)
+        self._plausibility = Plausibility(self.layout)
 
     def close(self) -> None:
         """Stop the workers, if the variant has any."""
@@ -82,6 +84,7 @@ class Estimator:
             mixture = simplify([steady.measured(h) for h in after] if steady else after)
             summary = self.summariser.summarise(mixture, pieces[-1])
 
+        flags += self._plausibility.flags(mixture[0].gaussian.mean)
         observations = [item for piece in pieces for item in piece.observations]
         estimate = Estimate(
             batch.t_ms,

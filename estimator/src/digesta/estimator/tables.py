@@ -17,8 +17,10 @@ from digesta.estimator.estimate import Estimate
 from digesta.estimator.estimator import Estimator
 from digesta.estimator.layout import Layout
 from digesta.estimator.readings import Batch, Reading, group_steps
+from digesta.estimator.tally import Tally
 from digesta.formats.logs.reader import LogSource, PlantLog, read_logs
 from digesta.formats.plant_file import PlantFile
+from digesta.formats.yields import require_possible_gas
 from digesta.plant import N_STATES
 
 _WINDOW = 4096
@@ -27,14 +29,17 @@ _WORDS = ("flags", "alarms")
 
 
 def estimate_plant(config: PlantFile, *logs: LogSource, smooth: bool = False) -> pd.DataFrame:
-    """What `digesta replay` gives, from data frames or files. What is left out is a warning."""
-    log, estimator = read_logs(logs, config), Estimator(config)
-    for note in log.notes:
-        warnings.warn(note, stacklevel=2)
+    """What `digesta replay` gives, from data frames or files. Its notes become warnings."""
+    log, estimator, tally = read_logs(logs, config), Estimator(config), Tally()
+    require_possible_gas(log, config)
     batches = log_batches(log, config.step_ms)
     filtered = (estimate for _, estimate in estimator.run(batches))
     estimates = smoothing.smooth(config, batches) if smooth else filtered
-    return estimates_table(estimator.layout, estimates, [s.name for s in config.sensors])
+    sensors = [sensor.name for sensor in config.sensors]
+    table = estimates_table(estimator.layout, tally.counting(estimates), sensors)
+    for note in (*log.notes, *tally.doubts()):
+        warnings.warn(note, stacklevel=2)
+    return table
 
 
 def log_batches(log: PlantLog, step_ms: int) -> Iterator[Batch]:

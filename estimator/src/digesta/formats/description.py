@@ -7,28 +7,25 @@ import numpy as np
 
 from digesta.base.times import rfc3339
 from digesta.formats.plant_file import PlantFile
-from digesta.plant.states import ACIDS, POOLS, STATE
+from digesta.formats.yields import usual_supply
 
 if TYPE_CHECKING:
     from digesta.formats.logs.reader import PlantLog
-
-_DEGRADABLE = [STATE[name] for name in ("S_su", "S_aa", "S_fa", *POOLS)]
-_DEGRADABLE += [STATE[f"S_{acid}"] for acid in ACIDS]
 
 
 def describe_plant(config: PlantFile) -> Iterator[str]:
     """Retention time and load are there because a wrong unit shows in them at once."""
     plant = config.plant()
     yield f"Plant {config.name}, in steps of {config.step_minutes:g} min"
-    supply = plant.supply(np.array([[feed.nominal_t_per_d] for feed in config.feeds]))[:, 0]
+    m3_per_d, cod_kg_per_d = usual_supply(config, plant)
     for tank in plant.tanks:
         facts = [f"{tank.liquid_volume_m3:,g} m³ at {tank.temperature_c:g} °C"]
         if tank.follows:
             facts.append(f"after {' and '.join(tank.follows)}")
         else:
-            per_m3 = supply * tank.feed_share / tank.liquid_volume_m3
-            load = per_m3[1:][_DEGRADABLE].sum()
-            facts += [f"retention {1 / per_m3[0]:.1f} d", f"{load:.2f} kg degradable COD/(m³ d)"]
+            per_m3 = np.float64(tank.feed_share / tank.liquid_volume_m3)
+            days, load = 1 / (m3_per_d * per_m3), cod_kg_per_d * per_m3
+            facts += [f"retention {days:.1f} d", f"{load:.2f} kg degradable COD/(m³ d)"]
         yield f"  tank    {tank.name}: {', '.join(facts)}"
     for feed in config.feeds:
         usual = f"{feed.nominal_t_per_d:g} t/d of {feed.substrate}"

@@ -27,6 +27,8 @@ class Source(Section):
     """The local time of day of each value, in a log that has only dates."""
     before: date | None = None
     since: date | None = None
+    any_unit: bool = False
+    """Take the numbers as being in the channel's unit, whatever the header says."""
 
 
 def _as_sources(entry: Any) -> Any:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 
+from digesta.estimator.plausibility import MOST_SIGMAS, REMEDY
 from digesta.twin.blocks import BLOCKS
 from digesta.twin.scores import Summary
 
@@ -21,6 +22,12 @@ def _failures(summary: Summary) -> Iterator[tuple[str, str]]:
             f"The filter failed and started again on {summary['failed_steps']:g} steps.",
             "Check the feeds and their units for values that no digester could take, "
             "or try a shorter step.",
+        )
+    if summary["implausible_steps"]:
+        yield (
+            f"On {summary['implausible_steps']:g} steps the readings fit only with a rate, a "
+            f"feed's strength or a gain over {MOST_SIGMAS:g} σ from its usual value.",
+            REMEDY,
         )
     yield from _nis_failures(summary)
     for block in BLOCKS if "blocks" in summary else ():
@@ -56,5 +63,5 @@ def _nis_failures(summary: Summary) -> Iterator[tuple[str, str]]:
             failed,
             f"Readings are closer to the predictions than their σ suggests, most of all on {least} "
             f"({by_channel[least]:.2f}). Check that it is not frozen, and that its std and the "
-            "feeds' errors are not overstated.",
+            "feeds' errors are not overstated; `digesta tune` fits them to a log.",
         )

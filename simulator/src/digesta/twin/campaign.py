@@ -60,6 +60,7 @@ def _pooled(by_seed: Mapping[int, Summary], failed: Mapping[int, str]) -> Summar
     counts = {
         "steps": runs[0]["steps"],
         "failed_steps": sum(run["failed_steps"] for run in runs),
+        "implausible_steps": sum(run["implausible_steps"] for run in runs),
         "seeds": seeds,
         "seeds_accepted": sum(verdict["accepted"] for verdict in verdicts.values()),
         "failed_seeds": failed,

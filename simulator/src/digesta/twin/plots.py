@@ -7,6 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import ScalarFormatter
 
+from digesta.base.arrays import Array
 from digesta.formats.channels import Sensor
 from digesta.plant import OUTPUT_UNITS, STATE, STATE_UNITS
 from digesta.twin.canvas import GREEN, GREY, INK, RED, Scene, colour_of, panels, with_legend
@@ -53,6 +54,8 @@ def overview(scene: Scene) -> Figure:
     limits = scene.config.limits
     titrated = " (titrated)" if limits.ratio == "fos_tac_titrated" else ""
     scene.quantity(ratio, limits.ratio, f"FOS/TAC{titrated}", "")
+    if results := _measured_ratio(scene):
+        scene.dots(ratio, *results, zorder=4)
     ratio.axhline(limits.fos_tac, color=RED, linewidth=1.1, dashes=(5, 3), label="plant's limit")
     for axes, name in ((acetate, "S_ac"), (propionate, "S_pro"), (ratio, limits.ratio)):
         if scene.truth:
@@ -68,6 +71,21 @@ def _measured(scene: Scene, axes: Axes, output: str, title: str) -> None:
         scene.dots(axes, readings.t_ms, readings.value)
     scene.line(axes, meter.sees(scene.first.mean), color=colour_of(0), zorder=3)
     scene.frame(axes, title, OUTPUT_UNITS[output])
+
+
+def _measured_ratio(scene: Scene) -> tuple[Array, Array] | None:
+    """The laboratory's own FOS/TAC in the first tank, from results of one time."""
+    config, found = scene.config, {}
+    for sensor in config.sensors:
+        channel = scene.first.channels.get(sensor.name)
+        if channel and config.tanks[0].name in (sensor.tanks or (config.tanks[0].name,)):
+            found[sensor.measures] = channel.t_ms, channel.value / sensor.scale
+    acids = "fos_titrated" if config.limits.ratio == "fos_tac_titrated" else "vfa"
+    if acids not in found or "tac" not in found:
+        return found.get(config.limits.ratio)
+    (fos_ms, fos), (tac_ms, tac) = found[acids], found["tac"]
+    t_ms, of_fos, of_tac = np.intersect1d(fos_ms, tac_ms, return_indices=True)
+    return t_ms, fos[of_fos] / tac[of_tac]
 
 
 def trajectories_strong(scene: Scene) -> Figure:

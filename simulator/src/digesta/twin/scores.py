@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from digesta.base.arrays import Array
+from digesta.estimator.plausibility import IMPLAUSIBLE
 from digesta.formats.plant_file import PlantFile
 from digesta.twin.benchmark_scores import covered_percent, relative_percent, rms
 from digesta.twin.blocks import BLOCKS
@@ -22,6 +23,7 @@ def score(config: PlantFile, track: Track, truth: Truth | None) -> Summary:
     summary: Summary = {
         "steps": len(track.t_ms),
         "failed_steps": track.flags["step_failed"],
+        "implausible_steps": track.flags[IMPLAUSIBLE],
         "nis_per_dof": float(track.nis[track.dof > 0].sum() / dof) if dof else math.nan,
         "nis_by_channel": {name: float(track.channels[name].nis.mean()) for name in read},
     }

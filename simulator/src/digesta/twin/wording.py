@@ -14,7 +14,8 @@ PLOTS = {
         "Is the digester turning sour?",
         "Above is what the plant's instruments report. Below is what the estimator infers from "
         "them: the two main acids, and FOS/TAC, the ratio of acids to buffer. The true value "
-        "should lie in the shaded band 19 times in 20.",
+        "should lie in the shaded band 19 times in 20. Gas and pH may run beside their readings, "
+        "by what the filter takes to be the instrument's own error.",
     ),
     "coverage_summary": (
         "Can the bands be trusted?",

@@ -4,7 +4,7 @@ from functools import partial
 from math import fsum, inf
 
 from digesta.estimator.channels.counters import Counter
-from digesta.estimator.channels.screening import Bounds, Repeats, is_spike
+from digesta.estimator.channels.screening import Bounds, Repeats, flow_fault
 from digesta.estimator.channels.step import MS_PER_HOUR, Step
 from digesta.estimator.estimate import Dropped
 from digesta.estimator.pieces import Observation
@@ -84,14 +84,12 @@ class Meter:
     def _is_flow(self, step: Step, item: Observation) -> bool:
         per_day = 1 / item.days if self._is_total else 1.0
         floor = self._std * per_day
-        if self._is_engine and item.value <= self.sensor.std:
-            reason = "engine_off"
-        elif is_spike(step, self._peak_key, item.t_ms, item.value * per_day, floor):
-            reason = "spike"
-        else:
-            return True
-        step.dropped.append(Dropped(self.sensor.name, item.t_ms, reason))
-        return False
+        reason: str | None = "engine_off"
+        if not self._is_engine or item.value > self.sensor.std:
+            reason = flow_fault(step, self._peak_key, item.t_ms, item.value * per_day, floor)
+        if reason:
+            step.dropped.append(Dropped(self.sensor.name, item.t_ms, reason))
+        return not reason
 
 
 class OnChange(Meter):

@@ -8,13 +8,15 @@ from digesta.formats.channels import Sensor
 
 DROP_REASONS = (
     *("unknown_channel", "sentinel", "out_of_range", "pegged", "frozen", "repeated", "spike"),
-    *("air", "calibrating", "engine_off", "counter_reset", "no_interval"),
+    *("dropout", "air", "calibrating", "engine_off", "counter_reset", "no_interval"),
 )
 SENTINELS = frozenset({-9999.0, -32768.0, 32767.0, 65535.0})
 FROZEN_READINGS = 6
 """Fewer equal values prove nothing, however far apart they are."""
 SPIKE_FACTOR = 4.0
 _PEAK_MEMORY_MS = 7 * MS_PER_DAY
+_LONGEST_PAUSE_MS = 0.9 * MS_PER_HOUR
+"""Under an hour, since hourly readings come a little early or late."""
 
 
 class Bounds:
@@ -68,11 +70,22 @@ class Repeats:
         return kept
 
 
-def is_spike(step: Step, key: str, t_ms: int, flow: float, floor: float) -> bool:
-    """Whether a flow is several times the recent peak. The second such flow in a row is not."""
-    peak, peak_ms, doubted = step.memory.get(key, (flow, t_ms, False))
+def flow_fault(step: Step, key: str, t_ms: int, flow: float, floor: float) -> str | None:
+    """Why a flow does not fit its recent peak, if it does not. `floor` is the meter's noise.
+
+    A second spike in a row is believed. No tank stops at once, so a zero is believed only once the
+    peak has faded to the noise, or in its first hour, which may be a pulse meter's pause.
+    """
+    peak, peak_ms, doubted, flowed_ms = step.memory.get(key, (flow, t_ms, False, t_ms))
     # A silence says nothing of the peak, so at most a day of it counts.
     peak *= exp(-min(max(t_ms - peak_ms, 0), MS_PER_DAY) / _PEAK_MEMORY_MS)
     spike = bool(flow > SPIKE_FACTOR * max(peak, floor)) and not doubted
-    step.memory[key] = [peak if spike else max(peak, flow), t_ms, spike]
-    return spike
+    step.memory[key] = [
+        peak if spike else max(peak, flow),
+        t_ms,
+        spike,
+        t_ms if flow else flowed_ms,
+    ]
+    if not flow and peak > SPIKE_FACTOR * floor and t_ms - flowed_ms >= _LONGEST_PAUSE_MS:
+        return "dropout"
+    return "spike" if spike else None

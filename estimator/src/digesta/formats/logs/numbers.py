@@ -53,8 +53,8 @@ def decimal_mark(sheet: Sheet, columns: list[int]) -> str:
     line, cell = doubt
     raise InputError(
         f"{sheet.name}, line {line}: {cell!r} may be {number(cell, '.'):g} or "
-        f"{number(cell, ','):g}, and no other cell tells. Give the decimal mark with --decimal "
-        "or with `decimal` in the plant file's [log]."
+        f"{number(cell, ','):g}, and no other value of a channel tells. Give the decimal mark with "
+        "--decimal or with `decimal` in the plant file's [log]."
     )
 
 

@@ -10,10 +10,15 @@ import numpy as np
 
 from digesta.base.arrays import Array
 from digesta.base.errors import InputError
+from digesta.formats.channels import QUANTITIES
 from digesta.formats.log_settings import Source
 from digesta.formats.logs.labels import Label, plain_unit
 from digesta.formats.logs.table import Column, Table
 from digesta.formats.logs.zones import as_first_shown, start_of_day
+from digesta.formats.units import ENERGIES, FEED_AMOUNTS, FEED_RATES
+
+_UNIT_TABLES = (FEED_AMOUNTS, FEED_RATES, ENERGIES, *(item.units for item in QUANTITIES.values()))
+_KNOWN_UNITS = {plain_unit(unit) for table in _UNIT_TABLES for unit in table}
 
 
 class Series(NamedTuple):
@@ -46,7 +51,7 @@ class Lookup:
 
     def _series(self, table: Table, sources: tuple[Source, ...]) -> Iterator[Series]:
         for source in sources:
-            found = [self._column(table, Label.of(name)) for name in source.column]
+            found = [self._column(table, Label.of(name), source) for name in source.column]
             if not (columns := [column for column in found if column is not None]):
                 continue
             if len(columns) < len(found):
@@ -64,7 +69,7 @@ class Lookup:
             ]
             yield parts[0] if len(parts) == 1 else _mean(parts)
 
-    def _column(self, table: Table, wanted: Label) -> Column | None:
+    def _column(self, table: Table, wanted: Label, source: Source) -> Column | None:
         labels = [label for label in table.columns if wanted.names(label)]
         if not labels:
             return None
@@ -77,11 +82,13 @@ class Lookup:
         column = table.columns[label]
         unit = "%" if column.numbers.in_percent else label.unit
         units = ["", self.unit, f"{self.unit}/d" if self.is_daily_total else ""]
-        if not wanted.unit and unit not in map(plain_unit, units):
+        is_unit = not wanted.unit or unit in _KNOWN_UNITS  # The brackets of `pH (north)` are none.
+        if is_unit and not source.any_unit and unit not in map(plain_unit, units):
             raise InputError(
                 f"{table.name}: {label.text!r} is in {unit}, but the plant file has {self.channel} "
-                f"in {self.unit or 'no unit'}. Correct its `unit` there; or, if the numbers are "
-                "right as they stand, give the column's full name in [log.columns]."
+                f"in {self.unit or 'no unit'}. Correct its `unit` there, and for an amount also "
+                "how it `reports`. If the header is wrong, write in [log.columns]: "
+                f'{self.channel} = {{ column = "{label.text}", any_unit = true }}'
             )
         return column
 

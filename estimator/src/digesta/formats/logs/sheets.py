@@ -120,8 +120,9 @@ def _opened(path: Path, encoding: str) -> Iterator[Any]:
             yield text
     except UnicodeError:
         raise InputError(
-            f"{path} is not {encoding} text. Name its encoding, such as cp1252 or utf-16, with "
-            "--encoding or with `encoding` in the plant file's [log]."
+            f"{path} is not {encoding.removesuffix('-sig')} text. Name its encoding with "
+            "--encoding, or with `encoding` in the plant file's [log]. A western Excel saves CSV "
+            'as cp1252, and "Unicode text" as utf-16.'
         ) from None
     except (EOFError, gzip.BadGzipFile, zlib.error, pd.errors.ParserError) as error:
         raise InputError(f"{path} is damaged: {str(error).strip()}") from None
