@@ -1,6 +1,6 @@
 """Forecast bands and feed advice against simulated plants whose kinetics the filter does not know.
 
-python -m tests.benchmarks.forecasts benchmark --runs 100 --first-seed 2000
+python -m tests.benchmarks.forecasts benchmark --runs 100 --first-seed 3000
 python -m tests.benchmarks.forecasts drifting --runs 150
 python -m tests.benchmarks.forecasts rough --runs 40
 """
