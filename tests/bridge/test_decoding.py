@@ -112,3 +112,8 @@ def test_explain_says_what_a_payload_becomes():
     ]
     with pytest.raises(InputError, match="unmapped"):
         explain(PLANT, "plant/ph", payload)
+
+
+def test_a_bare_decimal_comma_is_named():
+    with pytest.raises(Rejected, match="decimal comma"):
+        read("reading/ph", b"7,6")

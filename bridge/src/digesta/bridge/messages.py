@@ -1,6 +1,7 @@
 """Topics and payloads on the wire, and the limits on them."""
 
 import json
+import re
 import reprlib
 from collections.abc import Mapping
 from typing import Any
@@ -78,4 +79,6 @@ def _parse(payload: bytes, as_msgpack: bool, **limits: int) -> Any:
         return msgpack.unpackb(payload, **limits) if as_msgpack else json.loads(payload)
     except (ValueError, RecursionError, msgpack.UnpackException) as error:
         kind = "msgpack" if as_msgpack else "JSON"
-        raise Rejected("malformed", f"not {kind}: {error}"[:120]) from None
+        is_comma = re.fullmatch(rb"\s*-?[0-9.]+,[0-9]+\s*", payload[:80])
+        cause = "it has a decimal comma; send a point, or map the topic" if is_comma else error
+        raise Rejected("malformed", f"not {kind}: {cause}"[:120]) from None

@@ -29,6 +29,7 @@ FAULTS = {
     "corrupt": "damaged data was found in the store and passed over",
     "worker_restart": "a worker died or froze, and was replaced",
     "filter_reset": "the filter started again from its prior",
+    "implausible": "the readings fit no such plant; check each channel's unit",
 }
 BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 2.5, 10)
 VERSION = version("digesta")

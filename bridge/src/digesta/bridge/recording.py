@@ -48,8 +48,8 @@ class Recorder:
             encoded = ((name, encode(m, self._config.bus.encoding)) for name, m in messages)
             outbox.add(store, encoded, self._outbox_bytes)
         self._account, self.latest = account.state, latest
-        resets = (m for name, m in messages if name == "estimate" and "filter_reset" in m["flags"])
-        store.faults["filter_reset"] += sum(1 for _ in resets)
+        flags = (flag for name, m in messages if name == "estimate" for flag in m["flags"])
+        store.faults.update(flag for flag in flags if flag in ("filter_reset", "implausible"))
         return kinds
 
     def head(self) -> tuple[Fields, bytes] | None:
