@@ -139,6 +139,11 @@ def neural_extra(site):
     assert fused["blocks"] != fused["others"]["ukf"]["blocks"]
 
 
+def training(site):
+    site.run("digesta train --example simple --days 2 --steps 20 --plants 16 --trials 4")
+    assert (site.folder / "observer.npz").is_file()
+
+
 def cluster_extra(site):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -168,7 +173,7 @@ def sample_of_tests(site):
     print(site.run("pytest -q --tb=short", *tests).splitlines()[-1])
 
 
-EXTRAS = (neural_extra, cluster_extra)
+EXTRAS = (neural_extra, training, cluster_extra)
 WAYS = {
     "wheel": (
         *(install_wheel, two_first_runs, second_run, missing_extras),
