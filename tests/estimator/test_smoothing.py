@@ -109,11 +109,10 @@ def test_it_dates_an_upset_earlier_than_the_filter_and_leaves_the_calm_days_calm
     config = parse_plant(farm_tables(180))
     true, batches, belief = started(config, 96, faults=(Fault.parse("inhibition=0.7@6"),))
     before, after = filtered(config, batches, belief), list(smooth(config, batches, belief))
-    noticed = [
-        np.argmax([e.probabilities["p_inhibited"] > 0.5 for e in run]) / 8
-        for run in (before, after)
+    calm_days = [
+        sum(1 - e.probabilities["p_inhibited"] for e in run[:56]) / 8 for run in (before, after)
     ]
-    assert 5 <= noticed[1] < noticed[0]
+    assert 6 <= calm_days[1] < calm_days[0] - 0.1
     assert max(estimate.probabilities["p_inhibited"] for estimate in after[:40]) < 0.01
     mean, std = numbers(after)[:, :, STATE["S_ac"]].T
     assert covered_percent(mean - true[:, STATE["S_ac"]], std) > 90

@@ -3,7 +3,7 @@ import pytest
 from digesta.base.errors import InputError
 from digesta.formats.plant_file import example_names, example_text, load_example, load_plant
 
-SIMPLE = example_text("simple")
+SIMPLE = example_text("simple").replace('measures = "q_', 'tanks = ["fermenter"]\nmeasures = "q_')
 TANK = '[[tanks]]\nname = "b"\nliquid_volume_m3 = 3000\ngas_volume_m3 = 1\ntemperature_c = 30\n'
 
 
