@@ -17,6 +17,7 @@ from digesta.filtering.gaussian import Gaussian
 from digesta.filtering.unscented import Noise
 
 _FACTORS_KEPT = 64
+_FLOAT = np.dtype(float)
 
 
 class StateSpec:
@@ -147,7 +148,7 @@ class Components(NamedTuple):
         process, _, spec = self
         step = _Call("process model", process.step, process.vectorised, spec.names)
         states = spec.clip(step.on(spec.decode(cloud), dt, *inputs))
-        return np.concatenate([self._read(states), spec.encode(states)])
+        return np.ascontiguousarray(np.concatenate([self._read(states), spec.encode(states)]))
 
     def measure(self, cloud: Array) -> Array:
         return self._read(self.spec.decode(cloud))
@@ -169,8 +170,13 @@ class _Call(NamedTuple):
         if self.vectorised:
             values = self._checked(function(cloud.copy(), *arguments), (rows, points))
         else:
+            by_point, shape = np.empty((points, rows)), (rows,)
             results = map(function, cloud.T.copy(), *map(repeat, arguments))
-            values = self._stacked(list(map(np.array, results)), rows).T
+            for point, result in enumerate(results):
+                fits = type(result) is np.ndarray and result.shape == shape
+                fits = fits and result.dtype is _FLOAT
+                by_point[point] = result if fits else self._checked(result, shape)
+            values = by_point.T
         if np.count_nonzero(finite := np.isfinite(values)) < values.size:
             row, point = np.argwhere(~finite)[0]
             raise NumericalError(
@@ -178,16 +184,6 @@ class _Call(NamedTuple):
                 f"{cloud[:, point]}. If no such x can be, give bounds or a logarithmic scale."
             )
         return values
-
-    def _stacked(self, results: list[Any], rows: int) -> Array:
-        """Checked all at once, or one by one if that fails."""
-        try:
-            values: Array = np.array(results, order="F")
-            if values.shape[1:] == (rows,) and values.dtype.char == "d":
-                return values
-        except ValueError:
-            pass
-        return np.array([self._checked(result[()], (rows,)) for result in results], order="F")
 
     def _checked(self, result: Any, shape: tuple[int, ...]) -> Array:
         if result is None:

@@ -139,7 +139,8 @@ class UnscentedKalmanFilter:
             if unknown := [name for name in y.keys() if name not in channels]:  # noqa: SIM118
                 raise InputError(f"There is no channel {unknown[0]!r}. Use {', '.join(channels)}.")
             y = [y.get(name, np.nan) for name in channels]
-        values = np.atleast_1d(numbers(y, "The list of readings"))
+        values = numbers(y, "The list of readings")
+        values = values if values.ndim else values[None]
         if values.shape != (len(channels),):
             raise InputError(
                 f"The readings have shape {values.shape}. Give one for each of "
