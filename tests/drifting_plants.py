@@ -8,10 +8,10 @@ from itertools import count
 
 import numpy as np
 
+from digesta.base.times import MS_PER_DAY
 from digesta.estimator import Batch, Estimator, Reading
 from digesta.estimator.layout import ACTIVITY
 from digesta.estimator.pieces import Observation, Piece
-from digesta.estimator.readings import MS_PER_DAY
 from digesta.formats.plant_file import parse_plant
 from digesta.plant import OUTPUT
 from digesta.simulator.scenario import Scenario

@@ -14,10 +14,10 @@ from statistics import median, mode
 import numpy as np
 from scipy.special import chdtrc
 
+from digesta.base.times import MS_PER_DAY
 from digesta.bridge import alerts
 from digesta.bridge.alerts_prometheus import LIKELY
 from digesta.estimator import Estimator
-from digesta.estimator.readings import MS_PER_DAY
 from digesta.formats.plant_file import example_text, parse_plant
 from digesta.simulator.faults import Fault, LoadChange
 from digesta.simulator.scenario import Scenario

@@ -12,10 +12,10 @@ from itertools import islice
 
 import numpy as np
 
+from digesta.base.times import MS_PER_DAY
 from digesta.estimator import Estimator
 from digesta.estimator.advice import HIGHEST_LOAD, feed_advice
 from digesta.estimator.forecast import forecast
-from digesta.estimator.readings import MS_PER_DAY
 from digesta.formats.plant_file import example_text, parse_plant
 from digesta.plant import OUTPUT
 from digesta.simulator.faults import LoadChange

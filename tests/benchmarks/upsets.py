@@ -10,8 +10,8 @@ from itertools import islice, pairwise
 
 import numpy as np
 
+from digesta.base.times import MS_PER_DAY
 from digesta.estimator import Estimator
-from digesta.estimator.readings import MS_PER_DAY
 from digesta.formats.plant_file import parse_plant
 from digesta.plant import OUTPUT
 from digesta.simulator.faults import Fault, LoadChange

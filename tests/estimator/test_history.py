@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from digesta.base.times import MS_PER_DAY
 from digesta.estimator import Batch, Estimator
-from digesta.estimator.readings import MS_PER_DAY
 from digesta.estimator.tolerance import fitting_tolerance
 from digesta.formats.plant_file import parse_plant
 from digesta.plant import OUTPUT

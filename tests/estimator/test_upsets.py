@@ -3,9 +3,9 @@ from itertools import islice
 import numpy as np
 import pytest
 
+from digesta.base.times import MS_PER_DAY
 from digesta.estimator import Batch, Estimator, Reading
 from digesta.estimator.layout import Layout
-from digesta.estimator.readings import MS_PER_DAY
 from digesta.estimator.upsets import Upsets
 from digesta.filtering.gaussian import Gaussian
 from digesta.filtering.mixture import Hypothesis, weights_of

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from digesta.estimator import Batch, Dose, Reading
-from digesta.estimator.intake import DROP_REASONS, Intake
+from digesta.estimator.channels.screening import DROP_REASONS
+from digesta.estimator.intake import Intake
 from tests.estimator.channels.plants import (
     DAY,
     FOS,

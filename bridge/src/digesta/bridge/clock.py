@@ -4,8 +4,10 @@ import ctypes
 import sys
 import time
 
+from digesta.base.times import MS_PER_HOUR
+
 JUMP_MS = 120_000
-LONGEST_OUTAGE_MS = 48 * 3_600_000
+LONGEST_OUTAGE_MS = 48 * MS_PER_HOUR
 EARLIEST_MS = 1_735_689_600_000
 """2025. An earlier clock is that of a gateway which booted without a battery."""
 TIME_ERROR = 5

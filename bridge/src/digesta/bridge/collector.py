@@ -9,7 +9,8 @@ from prometheus_client.registry import Collector
 
 from digesta.bridge.alerts import NIS_RULES
 from digesta.bridge.outputs import Fields
-from digesta.estimator.intake import DROP_REASONS, LIMIT_ALARMS
+from digesta.estimator.channels.alarms import LIMIT_ALARMS
+from digesta.estimator.channels.screening import DROP_REASONS
 
 STATES = ("online", "catching_up", "storage_fault", "clock_fault", "offline")
 FAMILIES = {

@@ -6,7 +6,7 @@ from typing import Any
 from paho.mqtt.client import topic_matches_sub
 
 from digesta.base.errors import InputError
-from digesta.base.times import rfc3339
+from digesta.base.times import MS_PER_DAY, rfc3339
 from digesta.bridge import fields, mapping
 from digesta.bridge.entries import Entry, Invalid, Tick
 from digesta.bridge.messages import (
@@ -19,7 +19,6 @@ from digesta.bridge.messages import (
     parse_input,
     topic,
 )
-from digesta.estimator.readings import MS_PER_DAY
 from digesta.formats.channels import Feed
 from digesta.formats.plant_file import PlantFile
 

@@ -10,8 +10,8 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
+from digesta.base.times import MS_PER_DAY
 from digesta.estimator import Estimate
-from digesta.estimator.readings import MS_PER_DAY
 from digesta.formats.plant_file import PlantFile
 from digesta.plant import OUTPUT, STATE
 from digesta.simulator.truth import START_MS, Moment

@@ -3,10 +3,11 @@
 from collections.abc import Collection
 from typing import Any
 
+from digesta.base.times import MS_PER_DAY
 from digesta.bridge import alerts
 from digesta.bridge.outputs import Fields, seconds
 from digesta.estimator.estimate import Estimate
-from digesta.estimator.readings import MS_PER_DAY, Batch
+from digesta.estimator.readings import Batch
 from digesta.formats.plant_file import PlantFile
 
 STALE_INTERVALS = 3

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from digesta.base.times import day_start_ms, rfc3339
+from digesta.base.times import MS_PER_DAY, day_start_ms, rfc3339
 from digesta.bridge import watermark
 from digesta.bridge.connection import Message
 from digesta.bridge.decoding import Decoder
@@ -14,7 +14,7 @@ from digesta.bridge.logs import QuietLog
 from digesta.bridge.messages import MAX_PAYLOAD_BYTES, Rejected
 from digesta.bridge.progress import CHECKPOINT_STEPS, Progress
 from digesta.bridge.store import Store, seal
-from digesta.estimator.readings import MS_PER_DAY, step_end_ms
+from digesta.estimator.readings import step_end_ms
 from digesta.formats.plant_file import PlantFile
 
 OUTCOMES = (

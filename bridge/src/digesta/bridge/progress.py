@@ -3,7 +3,7 @@
 import secrets
 from dataclasses import dataclass, field
 
-from digesta.estimator.readings import MS_PER_DAY
+from digesta.base.times import MS_PER_DAY
 
 NEVER = -1
 CHECKPOINT_STEPS = 12

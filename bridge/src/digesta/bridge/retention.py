@@ -2,11 +2,10 @@
 
 import shutil
 
-from digesta.base.times import rfc3339
+from digesta.base.times import MS_PER_DAY, rfc3339
 from digesta.bridge.logs import QuietLog
 from digesta.bridge.progress import CHECKPOINT_STEPS, NEVER, Progress
 from digesta.bridge.store import WAL_BYTES, Store
-from digesta.estimator.readings import MS_PER_DAY
 from digesta.formats.plant_file import PlantFile
 
 LOW_DISK_BYTES = 64 * 2**20

@@ -7,7 +7,7 @@ import numpy as np
 
 from digesta.base.arrays import Array
 from digesta.base.errors import InputError
-from digesta.estimator.intake import Memory
+from digesta.estimator.pieces import Memory
 from digesta.filtering.gaussian import Gaussian
 from digesta.filtering.mixture import Hypothesis, moments
 

@@ -8,8 +8,9 @@ from digesta.base.arrays import Array
 from digesta.base.errors import InputError, NumericalError
 from digesta.estimator.belief import Belief
 from digesta.estimator.estimate import Estimate, Innovation
-from digesta.estimator.intake import Intake, Observation, Piece
+from digesta.estimator.intake import Intake
 from digesta.estimator.layout import Layout
+from digesta.estimator.pieces import Observation, Piece
 from digesta.estimator.plausibility import Plausibility
 from digesta.estimator.prior import perturbed_start, simulated_prior
 from digesta.estimator.process import Process

@@ -6,11 +6,11 @@ import numpy as np
 
 from digesta.base.arrays import Array
 from digesta.base.errors import NumericalError
+from digesta.base.times import MS_PER_DAY
 from digesta.estimator.belief import Belief
 from digesta.estimator.estimator import Estimator
 from digesta.estimator.futures import Futures
 from digesta.estimator.plans import checked_plan, present_plan
-from digesta.estimator.readings import MS_PER_DAY
 
 BAND = 0.95
 _MOST_FAILED = 0.01

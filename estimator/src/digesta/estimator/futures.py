@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from digesta.base.arrays import Array, Indices, Mask
+from digesta.base.times import MS_PER_DAY
 from digesta.estimator.belief import Belief
 from digesta.estimator.channels.conditions import measured_temperatures_c
 from digesta.estimator.estimator import Estimator
 from digesta.estimator.layout import ACTIVITY
-from digesta.estimator.readings import MS_PER_DAY
 from digesta.estimator.titration import as_titrated
 from digesta.filtering.mixture import weights_of
 from digesta.plant import OUTPUT

@@ -5,29 +5,20 @@ from math import inf, isfinite
 
 import numpy as np
 
-from digesta.estimator.channels.alarms import LIMIT_ALARMS, Alarms
+from digesta.base.times import MS_PER_DAY
+from digesta.estimator.channels.alarms import Alarms
 from digesta.estimator.channels.conditions import Calibrations, Thermometers, analysers
 from digesta.estimator.channels.feeding import Feeder
 from digesta.estimator.channels.flows import Row, Supply
 from digesta.estimator.channels.gas_store import GasStore
 from digesta.estimator.channels.meters import Meter, meter_for
-from digesta.estimator.channels.screening import DROP_REASONS, SENTINELS
-from digesta.estimator.channels.step import RESOLUTION_MS, Step
+from digesta.estimator.channels.screening import SENTINELS
+from digesta.estimator.channels.step import Step
 from digesta.estimator.channels.unknowns import interval_meters
 from digesta.estimator.pieces import Memory, Observation, Piece, StepInput
-from digesta.estimator.readings import MS_PER_DAY, Batch, Dose, Reading
+from digesta.estimator.readings import Batch, Dose, Reading
 from digesta.formats.channels import Feed
 from digesta.formats.plant_file import PlantFile
-
-__all__ = [
-    "DROP_REASONS",
-    "LIMIT_ALARMS",
-    "RESOLUTION_MS",
-    "Intake",
-    "Memory",
-    "Observation",
-    "Piece",
-]
 
 
 class Intake:

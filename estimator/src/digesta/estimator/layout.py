@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from digesta.base.arrays import Array, Indices
+from digesta.base.times import MS_PER_DAY
 from digesta.estimator.channels.unknowns import channel_unknowns
 from digesta.estimator.coordinates import TRANSFORMS
-from digesta.estimator.readings import MS_PER_DAY
 from digesta.filtering.unscented import Noise
 from digesta.formats.channels import Feed
 from digesta.formats.filter_settings import Drift

@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple, TypeAlias
 
 from digesta.base.arrays import Array
+from digesta.base.times import MS_PER_DAY
 from digesta.estimator.estimate import Dropped
-from digesta.estimator.readings import MS_PER_DAY
 
 Memory: TypeAlias = dict[str, Any]
 """What channels carry from step to step, as numbers and lists. A belief's is never changed."""

@@ -8,11 +8,10 @@ import numpy as np
 
 from digesta.base.arrays import Array
 from digesta.base.errors import InputError
-from digesta.base.times import rfc3339
+from digesta.base.times import MS_PER_DAY, rfc3339
 from digesta.estimator.belief import Belief
 from digesta.estimator.channels.feeding import recent_t_per_d
 from digesta.estimator.estimator import Estimator
-from digesta.estimator.readings import MS_PER_DAY
 from digesta.formats.log_settings import Log
 from digesta.formats.plant_file import PlantFile
 

@@ -8,8 +8,8 @@ from digesta.base.arrays import Array, Indices
 from digesta.base.errors import NumericalError
 from digesta.estimator.coordinates import LOGARITHMIC
 from digesta.estimator.history import agree_with_history
-from digesta.estimator.intake import Piece
 from digesta.estimator.known_states import centred_on_known_states
+from digesta.estimator.pieces import Piece
 from digesta.estimator.process import Process
 from digesta.filtering.gaussian import Gaussian, Spread
 from digesta.filtering.mixture import Hypothesis

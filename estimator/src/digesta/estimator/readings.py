@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-MS_PER_DAY = 86_400_000
-
 
 class Reading(NamedTuple):
     """One value of a channel, in the unit that the plant file declares for it."""

@@ -14,7 +14,7 @@ import numpy as np
 from digesta.estimator.belief import Belief
 from digesta.estimator.estimate import Estimate
 from digesta.estimator.estimator import Estimator
-from digesta.estimator.intake import Piece
+from digesta.estimator.pieces import Piece
 from digesta.estimator.readings import Batch
 from digesta.filtering.gaussian import Gaussian
 from digesta.filtering.mixture import Hypothesis, weights_of

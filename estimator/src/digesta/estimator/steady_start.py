@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from digesta.base.arrays import Array, Indices
+from digesta.base.times import MS_PER_DAY
 from digesta.estimator.layout import Layout
 from digesta.estimator.pieces import Memory, Piece
-from digesta.estimator.readings import MS_PER_DAY
 from digesta.filtering.gaussian import Spread
 from digesta.filtering.mixture import Hypothesis
 from digesta.filtering.unscented import Noise, update

@@ -8,7 +8,7 @@ import numpy as np
 
 from digesta.base.arrays import Array, Mask
 from digesta.base.compiling import VECTORISED, compiled
-from digesta.estimator.intake import Piece
+from digesta.estimator.pieces import Piece
 from digesta.estimator.process import Process
 from digesta.estimator.titration import as_titrated
 from digesta.filtering.gaussian import Gaussian

@@ -10,8 +10,8 @@ from math import erfc, log, sqrt
 
 import numpy as np
 
+from digesta.base.times import MS_PER_DAY
 from digesta.estimator.layout import ACTIVITY, Layout
-from digesta.estimator.readings import MS_PER_DAY
 from digesta.filtering.gaussian import Gaussian, widen
 from digesta.filtering.mixture import Hypothesis, moments, weights_of
 from digesta.formats.plant_file import PlantFile

@@ -8,8 +8,9 @@ import numpy as np
 
 from digesta.base.arrays import Array
 from digesta.base.errors import InputError
+from digesta.estimator.channels.step import RESOLUTION_MS
 from digesta.estimator.coordinates import LOGARITHMIC
-from digesta.estimator.intake import RESOLUTION_MS, Piece
+from digesta.estimator.pieces import Piece
 from digesta.estimator.process import Process
 from digesta.estimator.raw import STATE_BOUNDS, RawProcess, layout_bounds, raw_noise
 from digesta.filtering.bounds import Bounds

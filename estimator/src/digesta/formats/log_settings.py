@@ -9,13 +9,9 @@ from pydantic import BeforeValidator, Field, ValidationError, field_validator
 
 from digesta.base.errors import InputError
 from digesta.formats.mistakes import explain
-from digesta.formats.section import Section
+from digesta.formats.section import Names, Section
 
-Columns = Annotated[
-    tuple[str, ...],
-    BeforeValidator(lambda names: (names,) if isinstance(names, str) else names),
-    Field(min_length=1),
-]
+Columns = Annotated[Names, Field(min_length=1)]
 
 
 class Source(Section):

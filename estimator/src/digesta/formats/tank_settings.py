@@ -2,17 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated
 
-from pydantic import BeforeValidator, Field, PositiveFloat, field_validator
+from pydantic import Field, PositiveFloat, field_validator
 
-from digesta.formats.section import Name, Section
+from digesta.formats.section import Name, Names, Section
 from digesta.plant.kinetics import KINETIC_NAMES
 from digesta.plant.tank import Tank
 
-Names = Annotated[
-    tuple[str, ...], BeforeValidator(lambda names: (names,) if isinstance(names, str) else names)
-]
 TEMPERATURE_RANGE_C = (5.0, 65.0)
 
 

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from digesta.base.arrays import Array, Mask
-from digesta.estimator.intake import Observation
 from digesta.estimator.layout import Layout
+from digesta.estimator.pieces import Observation
 from digesta.estimator.prior import SOURED_PH
 from digesta.estimator.process import Process
 from digesta.formats.plant_file import PlantFile

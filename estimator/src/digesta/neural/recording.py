@@ -7,11 +7,12 @@ from statistics import fmean
 import numpy as np
 
 from digesta.base.errors import InputError
+from digesta.base.times import MS_PER_HOUR
 from digesta.estimator import Batch
 from digesta.estimator.intake import Intake
 from digesta.estimator.pieces import Memory, Observation, Piece
 from digesta.formats.plant_file import PlantFile
-from digesta.neural.ticks import HOUR_MS, Record, steps_per_tick
+from digesta.neural.ticks import Record, steps_per_tick
 
 
 def require_plain_sensors(config: PlantFile) -> None:
@@ -60,7 +61,9 @@ def _merged(pieces: Sequence[Piece]) -> Piece:
     for observation in (item for piece in pieces for item in piece.observations):
         by_sensor[observation.sensor].append(observation)
     observations = tuple(
-        last._replace(value=fmean(i.value for i in (*rest, last) if last.t_ms - i.t_ms < HOUR_MS))
+        last._replace(
+            value=fmean(i.value for i in (*rest, last) if last.t_ms - i.t_ms < MS_PER_HOUR)
+        )
         for *rest, last in by_sensor.values()
     )
     return Piece(float(days.sum()), feed, std, observations)

@@ -5,10 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from digesta.base.arrays import Array
-from digesta.estimator.readings import MS_PER_DAY
+from digesta.base.times import MS_PER_DAY, MS_PER_HOUR
 from digesta.formats.plant_file import PlantFile
-
-HOUR_MS = 3_600_000
 
 
 class Record(NamedTuple):
@@ -21,7 +19,7 @@ class Record(NamedTuple):
 
 
 def steps_per_tick(config: PlantFile) -> int:
-    return max(HOUR_MS // config.step_ms, 1)
+    return max(MS_PER_HOUR // config.step_ms, 1)
 
 
 def tick_days(config: PlantFile) -> float:

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.random import Generator
 
 from digesta.base.arrays import Array
-from digesta.estimator.readings import MS_PER_DAY, Dose, Reading
+from digesta.base.times import MS_PER_DAY
+from digesta.estimator.readings import Dose, Reading
 from digesta.estimator.sensors import sensor_matrix
 from digesta.formats.channel_links import nominal_analysis
 from digesta.formats.channels import SUBSTRATE_ANALYSES, Feed, Sensor

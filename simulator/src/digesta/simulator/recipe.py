@@ -12,6 +12,7 @@ import numpy as np
 from numpy.random import Generator
 
 from digesta.base.arrays import Array, Mask
+from digesta.base.times import MS_PER_HOUR
 from digesta.formats.plant_file import load_example
 from digesta.plant import KINETIC_NAMES, N_STATES, OUTPUT, OUTPUT_NAMES, STATE, Plant
 from digesta.simulator.modes import LOWEST_PH, MODES, PHASES, Mode
@@ -19,7 +20,6 @@ from digesta.simulator.series import SENSORS, SimulatedSeries
 from digesta.simulator.truth import START_MS
 
 ROWS = 60 * 24 + 1
-HOUR_MS = 3_600_000
 KINETIC_STD = 0.25
 MOST_T_PER_D = 80.0
 TRANSIENT_DAYS = 2.0
@@ -153,7 +153,7 @@ def _observe(
     since_change = _DAYS[:, None] - own.change_days[:, 0]
     return SimulatedSeries(
         name=name,
-        t_ms=START_MS + HOUR_MS * np.arange(ROWS),
+        t_ms=START_MS + MS_PER_HOUR * np.arange(ROWS),
         readings=rng.normal(clean, _NOISE_RELATIVE * clean + _NOISE_ABSOLUTE),
         reported_t_per_d=feeds * rng.normal(1, _FEED_NOISE_RELATIVE, feeds.shape),
         lab_mg_l=_titrate(outputs, rng),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from numpy.random import Generator
 
-from digesta.estimator.readings import MS_PER_DAY
+from digesta.base.times import MS_PER_DAY
 
 CALIBRATION_K = 298.15
 

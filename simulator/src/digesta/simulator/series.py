@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from digesta.base.arrays import Array, Indices, Mask
-from digesta.estimator.readings import MS_PER_DAY, Batch, Reading
+from digesta.base.times import MS_PER_DAY
+from digesta.estimator.readings import Batch, Reading
 
 SENSORS = ("q_gas", "q_ch4", "q_co2", "ph", "ts")
 FEEDS = ("feed_maize", "feed_solid_manure", "feed_chicken_litter", "feed_slurry", "feed_cereal")

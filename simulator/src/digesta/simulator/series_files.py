@@ -9,9 +9,9 @@ import pandas as pd
 
 from digesta.base.arrays import Array, Indices
 from digesta.base.errors import InputError
-from digesta.base.times import rfc3339
+from digesta.base.times import MS_PER_HOUR, rfc3339
 from digesta.plant import N_STATES, STATE_NAMES
-from digesta.simulator.recipe import HOUR_MS, ROWS
+from digesta.simulator.recipe import ROWS
 from digesta.simulator.series import FEEDS, LAB, SENSORS, Series
 
 _COLUMNS = {
@@ -68,6 +68,6 @@ def _read(path: Path, columns: Sequence[str]) -> tuple[Indices, Array]:
     except (OSError, EOFError, ValueError, zlib.error) as error:
         cause = str(error).partition("\n")[0]
         raise InputError(f"{path} is not in the benchmark's format: {cause}") from None
-    if len(t_ms) != ROWS or (np.diff(t_ms) != HOUR_MS).any() or t_ms[0] % HOUR_MS:
+    if len(t_ms) != ROWS or (np.diff(t_ms) != MS_PER_HOUR).any() or t_ms[0] % MS_PER_HOUR:
         raise InputError(f"{path} must have {ROWS} rows, one for each full hour in order.")
     return t_ms.astype(np.int64), values

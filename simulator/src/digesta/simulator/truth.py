@@ -8,7 +8,8 @@ import numpy as np
 
 from digesta.base.arrays import Array
 from digesta.base.errors import NumericalError
-from digesta.estimator.readings import MS_PER_DAY, Batch, Dose, Reading, step_end_ms
+from digesta.base.times import MS_PER_DAY
+from digesta.estimator.readings import Batch, Dose, Reading, step_end_ms
 from digesta.formats.plant_file import PlantFile
 from digesta.plant import GAS_FLOWS, KINETIC, KINETIC_NAMES
 from digesta.simulator.faults import INHIBITED, Fault

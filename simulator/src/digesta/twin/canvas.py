@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from digesta.base.arrays import Array
-from digesta.estimator.readings import MS_PER_DAY
+from digesta.base.times import MS_PER_DAY
 from digesta.formats.plant_file import PlantFile
 from digesta.twin.track import Track, Truth
 

@@ -6,11 +6,10 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from digesta.base.times import rfc3339
+from digesta.base.times import MS_PER_DAY, rfc3339
 from digesta.estimator.advice import Advice
 from digesta.estimator.forecast import BAND, Forecast
 from digesta.estimator.forecast_text import advice_lines
-from digesta.estimator.readings import MS_PER_DAY
 from digesta.formats.plant_file import PlantFile
 from digesta.twin.canvas import GREEN, GREY, RED, STYLE, colour_of, panels
 

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from digesta.base.arrays import Array
-from digesta.estimator.readings import MS_PER_DAY, Batch, Dose
+from digesta.base.times import MS_PER_DAY
+from digesta.estimator.readings import Batch, Dose
 from digesta.formats.plant_file import PlantFile
 
 WARMUP_DAYS = 30

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from digesta.base.arrays import Array
-from digesta.estimator.readings import MS_PER_DAY
+from digesta.base.times import MS_PER_DAY
 from digesta.formats.plant_file import PlantFile
 from digesta.twin.track import Channel, Track, output_name
 

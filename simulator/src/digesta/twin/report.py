@@ -8,8 +8,7 @@ from typing import Any
 import matplotlib as mpl
 from matplotlib.figure import Figure
 
-from digesta.base.times import rfc3339
-from digesta.estimator.readings import MS_PER_DAY
+from digesta.base.times import MS_PER_DAY, rfc3339
 from digesta.formats.plant_file import PlantFile
 from digesta.twin import plots, score_plots, tables, wording
 from digesta.twin.acceptance import judged

@@ -38,10 +38,11 @@ def simulate(
     faults: shared.Faults = None,
 ) -> None:
     """Publish the readings of a simulated plant."""
+    from digesta.base.times import MS_PER_DAY
     from digesta.bridge.clock import now_ms
     from digesta.bridge.publisher import Publisher
     from digesta.bridge.systemd import run_until_stopped
-    from digesta.estimator.readings import MS_PER_DAY, step_end_ms
+    from digesta.estimator.readings import step_end_ms
     from digesta.simulator import truth
     from digesta.simulator.scenario import Scenario
 

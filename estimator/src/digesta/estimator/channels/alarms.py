@@ -1,9 +1,9 @@
 """Alarms on measured values. They ask no model, and stand until a newer measurement clears them."""
 
+from digesta.base.times import MS_PER_DAY
 from digesta.estimator.channels.meters import tanks_of
 from digesta.estimator.channels.step import Step
 from digesta.estimator.pieces import Observation
-from digesta.estimator.readings import MS_PER_DAY
 from digesta.formats.plant_file import PlantFile
 
 LIMIT_ALARMS = ("fos_tac", "ph")

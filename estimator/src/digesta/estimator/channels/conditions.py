@@ -4,8 +4,9 @@ from bisect import bisect_right
 from math import exp
 from statistics import fmean
 
+from digesta.base.times import MS_PER_HOUR
 from digesta.estimator.channels.meters import tanks_of
-from digesta.estimator.channels.step import MS_PER_HOUR, Step
+from digesta.estimator.channels.step import Step
 from digesta.estimator.channels.unknowns import offset_name
 from digesta.estimator.pieces import Memory, Observation
 from digesta.estimator.readings import Reading

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from digesta.base.times import MS_PER_DAY
 from digesta.estimator.channels.step import Step
-from digesta.estimator.readings import MS_PER_DAY, Reading
+from digesta.estimator.readings import Reading
 
 _BURST_DAYS = 0.05
 """A counter may take this much of a day's highest amount in one jump."""

@@ -5,6 +5,7 @@ from datetime import datetime, time, timedelta
 from math import exp, inf
 from zoneinfo import ZoneInfo
 
+from digesta.base.times import MS_PER_DAY, MS_PER_HOUR
 from digesta.estimator.channels.counters import Counter
 from digesta.estimator.channels.flows import (
     GUESS_ERROR,
@@ -17,9 +18,9 @@ from digesta.estimator.channels.flows import (
     spread,
 )
 from digesta.estimator.channels.screening import Bounds
-from digesta.estimator.channels.step import MS_PER_HOUR, Step
+from digesta.estimator.channels.step import Step
 from digesta.estimator.pieces import Memory
-from digesta.estimator.readings import MS_PER_DAY, Dose, Reading
+from digesta.estimator.readings import Dose, Reading
 from digesta.formats.channels import Feed
 from digesta.formats.plant_file import PlantFile
 

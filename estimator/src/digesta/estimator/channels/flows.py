@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from digesta.estimator.readings import MS_PER_DAY
+from digesta.base.times import MS_PER_DAY
 
 GUESS_ERROR = 0.5
 

@@ -2,7 +2,8 @@
 
 from math import hypot
 
-from digesta.estimator.channels.step import MS_PER_HOUR, Step
+from digesta.base.times import MS_PER_HOUR
+from digesta.estimator.channels.step import Step
 from digesta.estimator.estimate import Dropped
 from digesta.estimator.pieces import Observation
 from digesta.formats.plant_file import PlantFile

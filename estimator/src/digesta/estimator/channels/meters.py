@@ -3,12 +3,13 @@
 from functools import partial
 from math import fsum, inf
 
+from digesta.base.times import MS_PER_DAY, MS_PER_HOUR
 from digesta.estimator.channels.counters import Counter
 from digesta.estimator.channels.screening import Bounds, Repeats, flow_fault
-from digesta.estimator.channels.step import MS_PER_HOUR, Step
+from digesta.estimator.channels.step import Step
 from digesta.estimator.estimate import Dropped
 from digesta.estimator.pieces import Observation
-from digesta.estimator.readings import MS_PER_DAY, Reading
+from digesta.estimator.readings import Reading
 from digesta.formats.channels import INPUTS, Sensor
 from digesta.formats.plant_file import PlantFile
 

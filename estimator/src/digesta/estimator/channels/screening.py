@@ -2,8 +2,9 @@
 
 from math import exp, inf
 
-from digesta.estimator.channels.step import MS_PER_HOUR, Step
-from digesta.estimator.readings import MS_PER_DAY, Reading
+from digesta.base.times import MS_PER_DAY, MS_PER_HOUR
+from digesta.estimator.channels.step import Step
+from digesta.estimator.readings import Reading
 from digesta.formats.channels import Sensor
 
 DROP_REASONS = (

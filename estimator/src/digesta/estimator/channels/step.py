@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TypeVar
 
+from digesta.base.times import MS_PER_HOUR
 from digesta.estimator.estimate import Dropped
 from digesta.estimator.pieces import Memory, Observation
 from digesta.estimator.readings import Dose, Reading
 
-MS_PER_HOUR = 3_600_000
 RESOLUTION_MS = MS_PER_HOUR
 """A longer step is cut at the hours in which something was read."""
 _INTERVAL_GRID_MS = 300_000

@@ -11,9 +11,10 @@ import numpy as np
 from digesta.base.arrays import Array
 from digesta.base.errors import InputError
 from digesta.base.processes import spawn_pool, usable_cores
+from digesta.base.times import MS_PER_DAY
 from digesta.estimator import prepare
 from digesta.estimator.estimator import Estimator
-from digesta.estimator.readings import MS_PER_DAY, Batch
+from digesta.estimator.readings import Batch
 from digesta.estimator.tables import log_batches
 from digesta.estimator.tuning.editing import Key, rewritten, with_values
 from digesta.estimator.tuning.knobs import Knob, changed, knobs_of

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from digesta.base.errors import InputError
-from digesta.base.times import rfc3339
+from digesta.base.times import MS_PER_DAY, rfc3339
 from digesta.formats.channels import Feed, Sensor
 from digesta.formats.log_settings import Log
 from digesta.formats.logs.header import Header, listed
@@ -18,7 +18,7 @@ from digesta.formats.logs.sheets import open_sheets
 from digesta.formats.logs.table import Table
 from digesta.formats.plant_file import PlantFile
 
-YEAR_MS = 365.25 * 86_400_000
+YEAR_MS = 365.25 * MS_PER_DAY
 MAX_YEARS = 25
 MAX_STEPS = 3_000_000
 

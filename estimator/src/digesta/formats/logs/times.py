@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from digesta.base.arrays import Array
 from digesta.base.errors import InputError
+from digesta.base.times import MS_PER_DAY
 
 
 class Kind(IntEnum):
@@ -156,7 +157,7 @@ def _clock(text: str) -> tuple[float, Kind]:
         hour = hour % 12 + 12 * (found["half"] == "p") if hour <= 12 else 25
     seconds = 3600 * hour + 60 * int(found["minute"])
     ms = 1000 * seconds + round(1000 * float((found["second"] or "0").replace(",", ".")))
-    if ms > 86_400_000:
+    if ms > MS_PER_DAY:
         return nan, Kind.LOCAL
     offset_min = 60 * int(found["hours"] or 0) + int(found["minutes"] or 0)
     offset_min *= -1 if found["sign"] == "-" else 1

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from digesta.base.arrays import Array, Mask
-from digesta.base.times import EPOCH, day_start_ms
+from digesta.base.times import EPOCH, MS_PER_HOUR, day_start_ms
 
 _CHANGE_MS = 900_000
 """Clocks change only on the quarter hour."""
-_NIGHT_MS = 6 * 3_600_000
+_NIGHT_MS = 6 * MS_PER_HOUR
 
 
 def as_first_shown(wall_ms: Array, zone: str) -> Array:

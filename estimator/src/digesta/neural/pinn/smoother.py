@@ -7,8 +7,8 @@ import numpy as np
 from scipy.interpolate import make_interp_spline
 
 from digesta.base.errors import InputError
+from digesta.base.times import MS_PER_DAY
 from digesta.estimator import Batch, Belief, Estimator
-from digesta.estimator.readings import MS_PER_DAY
 from digesta.estimator.variants import Variant
 from digesta.filtering.trajectories import TrajectoryEstimate
 from digesta.formats.plant_file import PlantFile
