@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from deploy.dashboard import dashboard_json
-from digesta.bridge.alerts import HOUR_MS, TABLE_STEP_MS
+from digesta.base.times import MS_PER_HOUR
+from digesta.bridge.alerts import TABLE_STEP_MS
 from digesta.bridge.alerts_prometheus import rule_file
 from digesta.bridge.alerts_runbook import RUNBOOK
 
@@ -27,7 +28,7 @@ def runbook() -> str:
 
 def generated_files() -> dict[Path, str]:
     return {
-        ROOT / "deploy/prometheus/rules.yml": rule_file([TABLE_STEP_MS, HOUR_MS]),
+        ROOT / "deploy/prometheus/rules.yml": rule_file([TABLE_STEP_MS, MS_PER_HOUR]),
         ROOT / "deploy/grafana/dashboards/digesta.json": dashboard_json(),
         ROOT / "docs/runbook.md": runbook(),
     }

@@ -70,7 +70,7 @@ def watch(estimator, inputs, belief=None, tally=None):
     config, tally = estimator.config, tally or alerts.new_tally()
     kinds = {sensor.name: sensor.kind for sensor in config.sensors}
     for after, estimate in estimator.run(inputs, belief):
-        terms = [alerts.nis_terms(estimate)]
+        terms = alerts.nis_terms(estimate)
         tally = alerts.count(tally, terms, estimate.t_ms, config.step_ms, kinds)
         fired = {(rule, key) for rule, keys in alerts.firing(tally).items() for key in keys}
         yield after, tally, estimate, fired

@@ -11,7 +11,8 @@ from pathlib import Path
 import psutil
 import tomlkit
 
-from digesta.bridge.client import Session, connect
+from digesta.bridge.client import connect
+from digesta.bridge.connection import Session
 from digesta.bridge.messages import decode, encode, topic
 from digesta.formats.bus_settings import Bus
 from tests.bridge.live import Process

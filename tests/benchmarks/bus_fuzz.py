@@ -15,9 +15,9 @@ import msgpack
 from prometheus_client import generate_latest
 
 from digesta.bridge.collector import OutputCollector, Snapshot
-from digesta.bridge.connection import Message
 from digesta.bridge.exporter import Exporter
 from digesta.bridge.intake import OUTCOMES, REJECTIONS
+from digesta.bridge.messages import Message
 from digesta.bridge.outputs import layout_fields
 from digesta.cli.console import configure_logging
 from tests.bridge.desk import Desk

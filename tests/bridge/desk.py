@@ -1,10 +1,9 @@
 """A node driven by hand: no broker, no worker and no sleep."""
 
-from digesta.bridge.connection import Message
 from digesta.bridge.intake import Ticket
 from digesta.bridge.jobs import results
 from digesta.bridge.ledger import Ledger
-from digesta.bridge.messages import decode, topic
+from digesta.bridge.messages import Message, decode, topic
 from digesta.bridge.metrics import NodeMetrics, PlantMetrics
 from digesta.bridge.store_files import store_path
 from digesta.estimator import Estimator

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from digesta.base.times import MS_PER_HOUR
 from digesta.bridge.alerts import (
-    HOUR_MS,
     TABLE_STEP_MS,
     WHOLE_STEP,
     count,
@@ -33,7 +33,7 @@ def alarms(steps, step_ms=TABLE_STEP_MS):
     """What fires after each step, with the tally stored and loaded in between."""
     tally, fired = new_tally(), []
     for number, step in enumerate(steps, start=1):
-        tally = count(tally, [nis_terms(step)], number * step_ms, step_ms, KINDS)
+        tally = count(tally, nis_terms(step), number * step_ms, step_ms, KINDS)
         tally = msgpack.unpackb(msgpack.packb(tally))
         fired.append(firing(tally))
     return fired
@@ -67,7 +67,7 @@ def test_an_empty_or_failed_step_leaves_the_totals_usable():
     assert nis_terms(estimate(("gas", math.nan), ("ph", 1.0))) == {"ph": (1.0, 1)}
 
 
-@pytest.mark.parametrize("step_ms", [TABLE_STEP_MS, HOUR_MS])
+@pytest.mark.parametrize("step_ms", [TABLE_STEP_MS, MS_PER_HOUR])
 def test_a_drift_fires_after_the_same_steps_at_any_step_length_and_clears(step_ms):
     fired = alarms(online(1, 300) + online(2.5, 100) + online(1, 100), step_ms)
     steps = [number - 299 for number, rules in enumerate(fired) if rules]
@@ -91,7 +91,7 @@ def test_frozen_sensors_raise_the_low_rule():
 
 def test_two_laboratory_results_fire_until_the_first_is_two_weeks_old():
     week = [estimate(("fos", 3.0))] + [estimate()] * 167
-    fired = alarms(week * 2 + [estimate()] * 24, HOUR_MS)
+    fired = alarms(week * 2 + [estimate()] * 24, MS_PER_HOUR)
     hours = [hour for hour, rules in enumerate(fired) if rules == {"NisLab": ["fos"]}]
     assert hours == list(range(168, 336))
 
@@ -106,14 +106,14 @@ def test_a_consistent_filter_raises_nothing_in_a_month_and_the_tally_stays_small
     for number in range(30 * 288):
         sigmas = [(name, rng.normal()) for name in ("gas", "ph") if rng.random() < 0.75]
         terms = nis_terms(estimate(*sigmas))
-        tally = count(tally, [terms], number * TABLE_STEP_MS, TABLE_STEP_MS, KINDS)
+        tally = count(tally, terms, number * TABLE_STEP_MS, TABLE_STEP_MS, KINDS)
         assert not firing(tally)
     assert len(msgpack.packb(tally)) < 5000
 
 
 def test_counting_leaves_the_old_tally_alone():
-    terms = [nis_terms(estimate(("gas", 3.0)))] * 20
-    old = count(new_tally(), terms, 0, HOUR_MS, KINDS)
+    terms = nis_terms(estimate(*[("gas", 3.0)] * 20))
+    old = count(new_tally(), terms, 0, MS_PER_HOUR, KINDS)
     kept = copy.deepcopy(old)
-    assert count(old, terms, 100 * HOUR_MS, HOUR_MS, KINDS) != old
+    assert count(old, terms, 100 * MS_PER_HOUR, MS_PER_HOUR, KINDS) != old
     assert old == kept

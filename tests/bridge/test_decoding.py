@@ -5,8 +5,9 @@ import pytest
 
 from digesta.base.errors import InputError
 from digesta.bridge import messages
-from digesta.bridge.decoding import Decoder, explain
+from digesta.bridge.decoding import Decoder
 from digesta.bridge.entries import Entry, Invalid, Tick
+from digesta.bridge.explanation import explain
 from digesta.bridge.messages import MAX_PAYLOAD_BYTES, Rejected
 from tests.bridge.plants import as_bytes, quick_plant
 

@@ -1,9 +1,8 @@
 import subprocess
 import time
 
-from digesta.bridge.connection import Message
 from digesta.bridge.exporter import Exporter
-from digesta.bridge.messages import encode
+from digesta.bridge.messages import Message, encode
 from digesta.formats.bus_settings import Bus
 from tests.bridge.desk import total
 from tests.bridge.live import Process, Running, Watcher

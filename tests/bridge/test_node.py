@@ -10,8 +10,9 @@ import pytest
 from amqtt.broker import Broker
 
 from digesta.base.errors import InputError
-from digesta.bridge import metrics, service, stepping
-from digesta.bridge.client import Session, connect
+from digesta.bridge import listener, service, stepping
+from digesta.bridge.client import connect
+from digesta.bridge.connection import Session
 from digesta.bridge.ledger import Ledger
 from digesta.bridge.messages import decode, encode, topic
 from digesta.bridge.node import Node
@@ -109,10 +110,10 @@ def test_a_stream_without_a_store_starts_afresh_after_a_clean_stop(tmp_path, bro
 def test_a_second_node_finds_a_free_metrics_port_unless_one_is_named():
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        with metrics.serving(metrics.new_registry(), None, port) as url:
+        with listener.serving(listener.new_registry(), None, port) as url:
             assert f":{port}/" not in url
         with pytest.raises(InputError, match="--metrics"):
-            metrics.serving(metrics.new_registry(), f"127.0.0.1:{port}", 0).__enter__()
+            listener.serving(listener.new_registry(), f"127.0.0.1:{port}", 0).__enter__()
 
 
 def test_a_second_node_on_the_same_store_exits_and_a_reset_keeps_the_old_file(tmp_path, broker):
@@ -177,7 +178,7 @@ def test_it_works_with_a_broker_that_has_no_mqtt_5(tmp_path):
 
 
 def test_feed_advice_is_retained_once_a_plant_day(tmp_path, broker, monkeypatch):
-    monkeypatch.setattr(stepping, "PAUSE_SECONDS", 0.05)
+    monkeypatch.setattr(stepping, "ADVICE_PAUSE_SECONDS", 0.05)
     config, data = quick_plant(broker=broker.address), rows(30)
     with Watcher(broker) as watcher, Running([config], tmp_path):
         watcher.wait_until("online")

@@ -9,8 +9,10 @@ from structlog.testing import capture_logs
 
 from digesta.base.errors import InputError
 from digesta.bridge import client, inflow, service
-from digesta.bridge.client import Session, connect
-from digesta.bridge.endpoint import Endpoint, with_options
+from digesta.bridge.client import connect
+from digesta.bridge.connection import Session
+from digesta.bridge.endpoint import Endpoint
+from digesta.cli.bus_options import with_options
 from digesta.formats.bus_settings import Bus
 from tests.bridge.live import Process, Running, Watcher
 from tests.bridge.plants import offline, plant_file, quick_plant, rows, ticked

@@ -5,15 +5,15 @@ summed over a window, r = S/D says whether an excess matters and z whether it is
 """
 
 import math
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import Literal, NamedTuple, TypedDict
 
+from digesta.base.times import MS_PER_DAY, MS_PER_HOUR
 from digesta.estimator.estimate import Estimate
 
-MINUTE_MS = 60_000
-HOUR_MS = 60 * MINUTE_MS
-TABLE_STEP_MS = 5 * MINUTE_MS
+MS_PER_MINUTE = 60_000
+TABLE_STEP_MS = 5 * MS_PER_MINUTE
 CAP_TAIL = 1e-4
 MARKS_PER_WINDOW = 24
 WHOLE_STEP = ""
@@ -44,11 +44,11 @@ class NisRule(NamedTuple):
 
 
 NIS_RULES = (
-    NisRule("NisDrift", "step", 6 * HOUR_MS, 30 * MINUTE_MS, z=4, ratio=1.5),
-    NisRule("NisBurst", "step", HOUR_MS, 15 * MINUTE_MS, z=5, ratio=3),
-    NisRule("NisChannel", "online", 6 * HOUR_MS, 30 * MINUTE_MS, z=5, ratio=3),
-    NisRule("NisLab", "lab", 14 * 24 * HOUR_MS, 0, z=3, ratio=3, least_dof=2),
-    NisRule("NisLow", "step", 24 * HOUR_MS, HOUR_MS, z=-4, ratio=0.5),
+    NisRule("NisDrift", "step", 6 * MS_PER_HOUR, 30 * MS_PER_MINUTE, z=4, ratio=1.5),
+    NisRule("NisBurst", "step", MS_PER_HOUR, 15 * MS_PER_MINUTE, z=5, ratio=3),
+    NisRule("NisChannel", "online", 6 * MS_PER_HOUR, 30 * MS_PER_MINUTE, z=5, ratio=3),
+    NisRule("NisLab", "lab", 14 * MS_PER_DAY, 0, z=3, ratio=3, least_dof=2),
+    NisRule("NisLow", "step", MS_PER_DAY, MS_PER_HOUR, z=-4, ratio=0.5),
 )
 
 
@@ -124,19 +124,16 @@ def new_tally() -> Tally:
     return {"totals": {}, "windows": {}}
 
 
-def count(
-    tally: Tally, terms: Iterable[Sums], head_ms: int, step_ms: int, kinds: Mapping[str, str]
-) -> Tally:
+def count(tally: Tally, terms: Sums, head_ms: int, step_ms: int, kinds: Mapping[str, str]) -> Tally:
     """The tally with these terms added, judged at the newest step's time, `head_ms`.
 
     Terms of a step that ran again count at the head, as they do in Prometheus. `kinds` maps each
     sensor to `online` or `lab`. The tally passed in is left as it was.
     """
     totals = dict(tally["totals"])
-    for sums in terms:
-        for key, (nis, dof) in sums.items():
-            nis_before, dof_before = totals.get(key, (0.0, 0))
-            totals[key] = [nis_before + nis, dof_before + dof]
+    for key, (nis, dof) in terms.items():
+        nis_before, dof_before = totals.get(key, (0.0, 0))
+        totals[key] = [nis_before + nis, dof_before + dof]
     watched: dict[str, list[str]] = {"step": [], "online": [], "lab": []}
     for key in totals:
         if kind := "step" if key == WHOLE_STEP else kinds.get(key):
@@ -144,21 +141,18 @@ def count(
     windows = {}
     for rule in nis_rules(step_ms):
         keys = watched[rule.watches]
-        window = tally["windows"].get(rule.name)
-        marks = [] if window is None else window["marks"]
-        marks = _slide(marks, rule.window_ms, head_ms - step_ms, head_ms, tally["totals"], keys)
-        since_ms = {} if window is None else window["passed_since_ms"]
-        windows[rule.name] = _judge(rule, marks, since_ms, head_ms, totals, keys)
+        old = tally["windows"].get(rule.name) or Window(marks=[], passed_since_ms={}, firing=[])
+        before = {key: tally["totals"][key] for key in keys if key in tally["totals"]}
+        marks = _slide(old["marks"], Mark(t_ms=head_ms - step_ms, totals=before), rule, head_ms)
+        windows[rule.name] = _judge(rule, marks, old["passed_since_ms"], head_ms, totals, keys)
     return {"totals": totals, "windows": windows}
 
 
-def _slide(
-    marks: list[Mark], window_ms: int, before_ms: int, head_ms: int, before: Sums, keys: list[str]
-) -> list[Mark]:
+def _slide(marks: list[Mark], newest: Mark, rule: NisRule, head_ms: int) -> list[Mark]:
     """Keeping a few marks, not every step, shortens a window by at most one part in 24."""
-    marks = [mark for mark in marks if mark["t_ms"] >= head_ms - window_ms]
-    if not marks or before_ms - marks[-1]["t_ms"] >= window_ms / MARKS_PER_WINDOW:
-        marks.append({"t_ms": before_ms, "totals": {k: before[k] for k in keys if k in before}})
+    marks = [mark for mark in marks if mark["t_ms"] >= head_ms - rule.window_ms]
+    if not marks or newest["t_ms"] - marks[-1]["t_ms"] >= rule.window_ms / MARKS_PER_WINDOW:
+        marks.append(newest)
     return marks
 
 

@@ -6,19 +6,13 @@ from typing import Any
 
 import yaml
 
-from digesta.bridge.alerts import (
-    HOUR_MS,
-    MINUTE_MS,
-    TABLE_STEP_MS,
-    NisRule,
-    nis_rules,
-    stretched_ms,
-)
+from digesta.base.times import MS_PER_DAY, MS_PER_HOUR
+from digesta.bridge.alerts import MS_PER_MINUTE, TABLE_STEP_MS, NisRule, nis_rules, stretched_ms
 from digesta.bridge.alerts_runbook import RUNBOOK
 
 Rule = dict[str, Any]
 
-PATIENCE_MS = 5 * MINUTE_MS
+PATIENCE_MS = 5 * MS_PER_MINUTE
 """An outage shorter than this, such as a restart, neither raises nor ends an alert."""
 LIKELY = 0.5
 REJECTED_SHARE = 0.05
@@ -27,7 +21,7 @@ LEAST_FREE_BYTES = 256 * 2**20
 NIS, DOF = "digesta:nis:increase", "digesta:nis_dof:increase"
 RATIO, Z = "digesta:nis:ratio", "digesta:nis:z"
 PLANT = "(job, instance, plant)"
-UNITS_MS = {"d": 24 * HOUR_MS, "h": HOUR_MS, "m": MINUTE_MS, "s": 1000, "ms": 1}
+UNITS_MS = {"d": MS_PER_DAY, "h": MS_PER_HOUR, "m": MS_PER_MINUTE, "s": 1000, "ms": 1}
 
 
 def duration(ms: int) -> str:
@@ -85,7 +79,7 @@ class Rules:
 
     def reading_alerts(self, step_ms: int) -> Iterator[Rule]:
         """NIS is blind to readings that never come, and to those that the estimator sets aside."""
-        window = self.time(stretched_ms(HOUR_MS, step_ms))
+        window = self.time(stretched_ms(MS_PER_HOUR, step_ms))
         used = f"increase(digesta_nis_dof_total[{window}])"
         dropped = f"sum without (reason) (increase(digesta_readings_dropped_total[{window}]))"
         # A plant that has only just appeared has not been silent for the whole window.
@@ -104,22 +98,22 @@ class Rules:
         ):
             # A later tank's event starts with the tank's name.
             probability = self.latest(f'probability{{event=~".*{event}"}}')
-            yield self.alert(name, f"{probability} > {LIKELY}", HOUR_MS)
+            yield self.alert(name, f"{probability} > {LIKELY}", MS_PER_HOUR)
         # The highest value, since a limit may be passed for one step only.
-        expr = f"max_over_time(digesta_limit_alarm[{self.time(HOUR_MS)}]) == 1"
+        expr = f"max_over_time(digesta_limit_alarm[{self.time(MS_PER_HOUR)}]) == 1"
         yield self.alert("LimitPassed", expr, 0)
 
     def node_alerts(self) -> Iterator[Rule]:
         yield self.alert("NodeDown", 'up{job=~"digesta.*"} == 0', PATIENCE_MS)
         expr = (
-            f"max by (job, plant) ({self.latest('node_state', 24 * HOUR_MS)}) "
+            f"max by (job, plant) ({self.latest('node_state', MS_PER_DAY)}) "
             "unless on (job, plant) digesta_node_state or absent(digesta_node_state)"
         )
         yield self.alert("PlantAbsent", expr, PATIENCE_MS)
         yield self.alert("NodeOffline", 'digesta_node_state{state="offline"} == 1', PATIENCE_MS)
         yield self.alert("BrokerLost", "digesta_mqtt_connected == 0", PATIENCE_MS)
         fault = self.latest('node_state{state=~"storage_fault|clock_fault"}')
-        yield self.alert("NodeFault", f"{fault} == 1", MINUTE_MS)
+        yield self.alert("NodeFault", f"{fault} == 1", MS_PER_MINUTE)
         expr = (
             "time() - digesta_estimate_timestamp_seconds > 3 * digesta_step_seconds "
             "and digesta_wall_clock == 1"
@@ -131,7 +125,7 @@ class Rules:
 
     def recent_faults(self) -> str:
         """`increase` misses a fault counted before a new process is first scraped."""
-        hour = self.time(HOUR_MS)
+        hour = self.time(MS_PER_HOUR)
         return (
             f"increase(digesta_faults_total[{hour}]) > 0 or digesta_faults_total > 0 "
             f"and on (job, instance) time() - process_start_time_seconds < {3600 / self.speed:g}"
@@ -140,7 +134,7 @@ class Rules:
     def input_alerts(self) -> Iterator[Rule]:
         yield self.alert("ChannelStale", f"{self.latest('channel_stale')} == 1", PATIENCE_MS)
         refused, inputs, messages = (
-            f"sum by {PLANT} (increase(digesta_{counter}[{self.time(HOUR_MS)}]))"
+            f"sum by {PLANT} (increase(digesta_{counter}[{self.time(MS_PER_HOUR)}]))"
             for counter in (
                 'inputs_total{outcome!~"accepted|late|duplicate"}',
                 "inputs_total",
@@ -163,7 +157,7 @@ class Rules:
     def has_step(self, step_ms: int) -> str:
         """Selects the plants that the rules for this step length are meant for."""
         relation = "<=" if step_ms == TABLE_STEP_MS else "=="
-        return f"{self.latest('step_seconds', 24 * HOUR_MS)} {relation} {step_ms / 1000:.10g}"
+        return f"{self.latest('step_seconds', MS_PER_DAY)} {relation} {step_ms / 1000:.10g}"
 
     def latest(self, gauge: str, within_ms: int = PATIENCE_MS) -> str:
         """A gauge's value even while its target restarts, when a plain selector finds nothing."""

@@ -4,15 +4,14 @@ import asyncio
 import contextlib
 import random
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any, NoReturn
 
-from digesta.bridge.connection import HUNG_UP, NO_ANSWER, Connection, Message, Session
+from digesta.bridge.connection import HUNG_UP, NO_ANSWER, Connection, Session
 from digesta.bridge.endpoint import Endpoint
 from digesta.bridge.logs import QuietLog
+from digesta.bridge.tasks import until_first
 from digesta.formats.bus_settings import Bus
-
-__all__ = ["Connection", "Message", "Session", "connect", "keep_connected", "until_first"]
 
 FIRST_PAUSE_SECONDS = 1.0
 LONGEST_PAUSE_SECONDS = 30.0
@@ -47,14 +46,14 @@ class _Dialler:
         if self._bus.protocol == "5":
             try:
                 patience = None if self._has_mqtt5 else MQTT5_PATIENCE_SECONDS
-                connection = await self._open(True, patience)
+                connection = await self._open(mqtt5=True, patience_seconds=patience)
             except OSError as error:
                 if self._has_mqtt5 or str(error) not in (NO_MQTT5, HUNG_UP, NO_ANSWER):
                     raise
             else:
                 self._has_mqtt5 = True
                 return connection
-        return await self._open(False, None)
+        return await self._open(mqtt5=False, patience_seconds=None)
 
     async def _open(self, mqtt5: bool, patience_seconds: float | None) -> Connection:
         connection = Connection(self._session, mqtt5)
@@ -101,16 +100,3 @@ async def keep_connected(
         hint = {"hint": "is another client using this id?"} if dialler.failures else {}
         dialler.log.warning("connection lost", f"{cause}{hint}", cause=cause, **hint)
         await dialler.pause()
-
-
-async def until_first(*jobs: Awaitable[object]) -> None:
-    """Run the jobs until one ends, cancel the others, and raise what the first raised."""
-    tasks = [asyncio.ensure_future(job) for job in jobs]
-    try:
-        done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-    for task in done:
-        task.result()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
@@ -12,7 +12,7 @@ from digesta.bridge.outputs import Fields
 from digesta.estimator.channels.alarms import LIMIT_ALARMS
 from digesta.estimator.channels.screening import DROP_REASONS
 
-STATES = ("online", "catching_up", "storage_fault", "clock_fault", "offline")
+NodeState = Literal["online", "catching_up", "storage_fault", "clock_fault", "offline"]
 FAMILIES = {
     "nis_total": ("Normalised innovation squared, summed over steps.",),
     "nis_dof_total": ("The degrees of freedom of that sum.",),
@@ -61,7 +61,7 @@ class OutputCollector(Collector):
 
 
 def _samples(snapshot: Snapshot) -> Iterator[Sample]:
-    for state in STATES:
+    for state in get_args(NodeState):
         yield "node_state", (state,), state == snapshot.state
     if (layout := snapshot.messages.get("layout")) is None:
         return
@@ -108,10 +108,6 @@ def _health_samples(layout: Fields, diagnostics: Fields) -> Iterator[Sample]:
         yield "nis_alarm", (rule.name,), rule.name in diagnostics.get("alarms", ())
     for name in layout["channels"]:
         channel = diagnostics.get("channels", {}).get(name, {})
-        last_t = channel.get("last_t")
-        yield (
-            "channel_last_reading_timestamp_seconds",
-            (name,),
-            math.nan if last_t is None else last_t,
-        )
+        last_t = math.nan if channel.get("last_t") is None else channel["last_t"]
+        yield "channel_last_reading_timestamp_seconds", (name,), last_t
         yield "channel_stale", (name,), channel.get("stale", False)

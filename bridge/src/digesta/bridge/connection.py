@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 from paho.mqtt import client as mqtt
 from paho.mqtt.enums import CallbackAPIVersion
@@ -23,22 +23,13 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 
 from digesta.bridge import clock
 from digesta.bridge.endpoint import Endpoint
+from digesta.bridge.messages import Message
 
 SESSION_EXPIRY_SECONDS = 14 * 86_400
 BUFFER_MESSAGES = 1000
 BUFFER_BYTES = 16 * 2**20
 HUNG_UP = "the broker closed the connection"
 NO_ANSWER = "the broker does not answer"
-
-
-class Message(NamedTuple):
-    topic: str
-    payload: bytes
-    arrived_ms: int = 0
-    retained: bool = False
-    redelivered: bool = False
-    packet_id: int = 0
-    qos: int = 0
 
 
 @dataclass(frozen=True)
@@ -88,7 +79,7 @@ class Connection:
         timer.cancel()
         self._raise_if_lost()
 
-    def publish(self, topic: str, payload: bytes, retain: bool = False) -> "asyncio.Future[bool]":
+    def publish(self, topic: str, payload: bytes, retain: bool = False) -> asyncio.Future[bool]:
         """Send at QoS 1. The result is whether the broker took it."""
         self._raise_if_lost()
         packet_id = self._client.publish(topic, payload, qos=1, retain=retain).mid
@@ -135,7 +126,7 @@ class Connection:
         if self.lost.done():
             raise ConnectionError(self.lost.result())
 
-    def _dial(self, endpoint: Endpoint, keepalive_seconds: int, dialled: "Future[Any]") -> None:
+    def _dial(self, endpoint: Endpoint, keepalive_seconds: int, dialled: Future[Any]) -> None:
         if not dialled.set_running_or_notify_cancel():
             return
         client, options = self._client, dict[str, Any]()
@@ -242,17 +233,7 @@ class Connection:
             future.set_result(not reason.is_failure)
 
     def _on_message(self, _: Any, __: Any, got: mqtt.MQTTMessage) -> None:
-        now_ms = clock.now_ms()
-        self._waiting.append(
-            Message(
-                got.topic,
-                bytes(got.payload),
-                now_ms,
-                bool(got.retain),
-                bool(got.dup),
-                got.mid,
-                got.qos,
-            )
-        )
+        delivery = bool(got.retain), bool(got.dup), got.mid, got.qos
+        self._waiting.append(Message(got.topic, bytes(got.payload), clock.now_ms(), *delivery))
         self._waiting_bytes += len(got.payload)
         self._arrived.set()

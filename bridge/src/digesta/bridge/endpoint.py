@@ -5,10 +5,9 @@ import os
 import ssl
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, get_args
 
 from digesta.base.errors import InputError
-from digesta.formats.bus_settings import Bus, Clock, split_address
+from digesta.formats.bus_settings import Bus, split_address
 
 
 @dataclass(frozen=True)
@@ -35,21 +34,6 @@ class Endpoint:
                 "or DIGESTA_MQTT_USERNAME."
             )
         return cls(host, port, _tls_context(bus) if bus.tls else None, username, password)
-
-
-def with_options(
-    bus: Bus, broker: str | None = None, clock: str | None = None, allow_plaintext: bool = False
-) -> Bus:
-    """The plant file's settings, with those given on the command line in their place."""
-    changes: dict[str, Any] = {"allow_plaintext": allow_plaintext or bus.allow_plaintext}
-    if broker is not None:
-        parse_address(broker, 0, "--broker")
-        changes["broker"] = broker
-    if clock is not None:
-        if clock not in get_args(Clock):
-            raise InputError(f"--clock is {clock!r}. Give wall or stream.")
-        changes["clock"] = clock
-    return bus.model_copy(update=changes)
 
 
 def parse_address(address: str, default_port: int, option: str) -> tuple[str, int]:

@@ -8,11 +8,12 @@ from pydantic import BaseModel, Field, StringConstraints, TypeAdapter, Validatio
 
 from digesta.base.errors import InputError
 from digesta.bridge import systemd
-from digesta.bridge.client import Connection, Message, Session, keep_connected
-from digesta.bridge.collector import OutputCollector, Snapshot
+from digesta.bridge.client import keep_connected
+from digesta.bridge.collector import NodeState, OutputCollector, Snapshot
+from digesta.bridge.connection import Connection, Session
+from digesta.bridge.listener import new_registry, serving
 from digesta.bridge.logs import QuietLog
-from digesta.bridge.messages import checked_map, is_msgpack_map, parse_input, topic
-from digesta.bridge.metrics import new_registry, serving
+from digesta.bridge.messages import Message, checked_map, is_msgpack_map, parse_input, topic
 from digesta.bridge.outputs import Fields
 from digesta.formats.bus_settings import Bus
 from digesta.formats.plant_file import MAX_CHANNELS
@@ -70,7 +71,7 @@ class _Diagnostics(BaseModel):
 
 
 class _Status(BaseModel):
-    state: Literal["online", "catching_up", "storage_fault", "clock_fault", "offline"]
+    state: NodeState
     t_wall: float
 
 

@@ -5,10 +5,10 @@ import time
 from typing import NoReturn
 
 from digesta.bridge import clock
-from digesta.bridge.connection import Connection, Message
+from digesta.bridge.connection import Connection
 from digesta.bridge.intake import Ticket
 from digesta.bridge.logs import QuietLog
-from digesta.bridge.messages import encode, topic
+from digesta.bridge.messages import Message, encode, topic
 from digesta.bridge.writer import Writer
 from digesta.formats.plant_file import PlantFile
 
@@ -65,7 +65,7 @@ class Inflow:
             tick = encode({"t": t_ms / 1000, "id": self._ticket.id}, self._bus.encoding)
             self._connection.publish(self._tick_topic, tick).add_done_callback(self._on_sent)
 
-    def _on_sent(self, taken: "asyncio.Future[bool]") -> None:
+    def _on_sent(self, taken: asyncio.Future[bool]) -> None:
         if not (taken.result() or self._connection.lost.done()):
             self._log.warning("the broker refuses ticks, so no step closes", topic=self._tick_topic)
 

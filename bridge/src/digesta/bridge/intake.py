@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 
 from digesta.base.times import MS_PER_DAY, day_start_ms, rfc3339
 from digesta.bridge import watermark
-from digesta.bridge.connection import Message
 from digesta.bridge.decoding import Decoder
 from digesta.bridge.entries import Entry, Invalid, Tick
 from digesta.bridge.logs import QuietLog
-from digesta.bridge.messages import MAX_PAYLOAD_BYTES, Rejected
-from digesta.bridge.progress import CHECKPOINT_STEPS, Progress
+from digesta.bridge.messages import MAX_PAYLOAD_BYTES, Message, Rejected
+from digesta.bridge.progress import Progress
 from digesta.bridge.store import Store, seal
 from digesta.estimator.readings import step_end_ms
 from digesta.formats.plant_file import PlantFile
@@ -109,10 +108,9 @@ class Intake:
                 outcome = self._outcome(progress, item, message, ticket)
                 receipt.inputs[item.channel, outcome] += 1
                 verdicts.add(outcome)
-        if unknown := [
-            item.why for item in content if isinstance(item, Invalid) and not item.channel
-        ]:
-            self._reject(message, "unmapped", unknown[0], receipt)
+        unknown = [item for item in content if isinstance(item, Invalid) and item.channel is None]
+        if unknown:
+            self._reject(message, "unmapped", unknown[0].why, receipt)
             verdicts.add("unmapped")
         self._journal(progress, message, " ".join(sorted(verdicts)))
 
@@ -185,12 +183,12 @@ class Intake:
         if earliest_ms <= oldest_ms:
             return "too_late"
         self._store.save_entry(entry)
-        step_ms = step_end_ms(earliest_ms, progress.step_ms)
-        if step_ms > progress.watermark_ms:
+        end_ms = step_end_ms(earliest_ms, progress.step_ms)
+        if end_ms > progress.watermark_ms:
             return "accepted"
-        is_deep = progress.watermark_ms - step_ms > CHECKPOINT_STEPS * progress.step_ms
+        is_deep = progress.watermark_ms - end_ms > progress.checkpoint_interval_ms
         mark = "deep" if is_deep and not (is_slow or self._is_stream) else "soon"
-        progress.marks[mark] = min(step_ms, progress.marks.get(mark, step_ms))
+        progress.marks[mark] = min(end_ms, progress.marks.get(mark, end_ms))
         return "late"
 
     def _window_ms(

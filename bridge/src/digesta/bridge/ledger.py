@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from digesta.bridge import outbox
-from digesta.bridge.connection import Message
 from digesta.bridge.intake import Intake, Receipt, Ticket
 from digesta.bridge.jobs import Job, Result
+from digesta.bridge.messages import Message
 from digesta.bridge.metrics import PlantMetrics
 from digesta.bridge.planning import Planner
 from digesta.bridge.progress import Progress

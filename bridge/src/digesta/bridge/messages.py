@@ -4,7 +4,7 @@ import json
 import re
 import reprlib
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgpack
 
@@ -12,6 +12,16 @@ VERSION = 1
 MAX_PAYLOAD_BYTES = 256 * 1024
 MAX_VALUES = 1000
 MAP_MARKERS = frozenset([*range(0x80, 0x90), 0xDE, 0xDF])
+
+
+class Message(NamedTuple):
+    topic: str
+    payload: bytes
+    arrived_ms: int = 0
+    retained: bool = False
+    redelivered: bool = False
+    packet_id: int = 0
+    qos: int = 0
 
 
 class Rejected(ValueError):

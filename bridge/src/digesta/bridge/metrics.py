@@ -1,24 +1,11 @@
-"""The node's own health as Prometheus metrics, and the listener that serves a registry."""
+"""The node's own health as Prometheus metrics."""
 
-import contextlib
-import errno
-from collections.abc import Iterable, Iterator
-from importlib.metadata import version
+from collections.abc import Iterable
 
-import structlog
-from prometheus_client import (
-    CollectorRegistry,
-    Counter,
-    Gauge,
-    Histogram,
-    ProcessCollector,
-    disable_created_metrics,
-    start_http_server,
-)
+from prometheus_client import Counter, Gauge, Histogram
 
-from digesta.base.errors import InputError
-from digesta.bridge.endpoint import is_loopback, parse_address
 from digesta.bridge.intake import OUTCOMES, REJECTIONS
+from digesta.bridge.listener import new_registry
 from digesta.bridge.logs import QuietLog
 
 FAULTS = {
@@ -32,19 +19,6 @@ FAULTS = {
     "implausible": "the readings fit no such plant; check each channel's unit",
 }
 BUCKETS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 2.5, 10)
-VERSION = version("digesta")
-
-log = structlog.get_logger()
-
-
-def new_registry() -> CollectorRegistry:
-    """A private one, so that several nodes can share a process."""
-    disable_created_metrics()  # type: ignore[no-untyped-call]
-    registry = CollectorRegistry()
-    ProcessCollector(registry=registry)
-    build = Gauge("digesta_build_info", "The version of digesta.", ["version"], registry=registry)
-    build.labels(VERSION).set(1)
-    return registry
 
 
 class NodeMetrics:
@@ -98,28 +72,3 @@ class PlantMetrics:
         if count:
             self._faults[kind].inc(count)
             self._log.warning(FAULTS[kind], fault=kind)
-
-
-@contextlib.contextmanager
-def serving(registry: CollectorRegistry, address: str | None, usual_port: int) -> Iterator[str]:
-    """Gives the URL. If no address is given and the usual port is taken, a free one serves."""
-    host, port = parse_address(address or "127.0.0.1", usual_port, "--metrics")
-    try:
-        server, _ = start_http_server(port, host, registry)
-    except OSError as error:
-        if address is not None or error.errno != errno.EADDRINUSE:
-            raise InputError(
-                f"Cannot serve metrics at {host}:{port}: {error.strerror}. "
-                "Give another address with --metrics."
-            ) from None
-        log.warning("the usual metrics port is taken; name one with --metrics", port=port)
-        server, _ = start_http_server(0, host, registry)
-    if not is_loopback(host):
-        log.warning("the metrics have no authentication and are open to the network", host=host)
-    url = f"http://{f'[{host}]' if ':' in host else host}:{server.server_port}/metrics"
-    log.info("serving metrics", url=url)
-    try:
-        yield url
-    finally:
-        server.shutdown()
-        server.server_close()

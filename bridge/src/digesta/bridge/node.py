@@ -12,12 +12,13 @@ from typing import NoReturn, Self
 from digesta.base.errors import InputError
 from digesta.base.processes import usable_cores
 from digesta.bridge import store_files, systemd
-from digesta.bridge.client import until_first
 from digesta.bridge.collector import OutputCollector
 from digesta.bridge.endpoint import Endpoint
-from digesta.bridge.metrics import NodeMetrics, serving
+from digesta.bridge.listener import serving
+from digesta.bridge.metrics import NodeMetrics
 from digesta.bridge.pool import Pool
 from digesta.bridge.service import PlantService
+from digesta.bridge.tasks import cancel, until_first
 from digesta.formats.plant_file import PlantFile
 
 METRICS_PORT = 9480
@@ -59,7 +60,7 @@ class Node:
             await self.pool.start()
             jobs = until_first(self._heartbeat(), *(service.run() for service in services))
             self._task = asyncio.create_task(jobs)
-            stack.push_async_callback(_cancel, self._task)
+            stack.push_async_callback(cancel, self._task)
             self._stack = stack.pop_all()
         systemd.notify("READY=1")
         return self
@@ -105,10 +106,3 @@ def _allow_open_files(count: int) -> None:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if 0 <= soft < count:
         resource.setrlimit(resource.RLIMIT_NOFILE, (count if hard < 0 else min(count, hard), hard))
-
-
-async def _cancel(task: "asyncio.Task[None]") -> None:
-    task.cancel()
-    await asyncio.wait([task])
-    if not task.cancelled():
-        task.result()

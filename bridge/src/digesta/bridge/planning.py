@@ -2,12 +2,13 @@
 
 from digesta.bridge import watermark
 from digesta.bridge.jobs import Job
-from digesta.bridge.progress import CHECKPOINT_STEPS, NEVER, Progress
+from digesta.bridge.progress import NEVER, Progress
 from digesta.bridge.store import Store
 from digesta.estimator.readings import step_end_ms
 from digesta.formats.bus_settings import Bus
 
 JOB_STEPS = 32
+LETHAL_STEPS_KEPT = 1000
 
 
 class Planner:
@@ -25,7 +26,7 @@ class Planner:
         progress = store.progress
         if progress.next_run_ms != NEVER and not (progress.pending_steps or progress.marks):
             with store.transaction() as progress:
-                watermark.cross_gap(store, progress)
+                watermark.begin_run_after(store, progress, progress.watermark_ms)
         if not progress.pending_steps:
             return None
         start = store.checkpoint(progress.cursor_ms, progress.cursor_ms)
@@ -33,9 +34,7 @@ class Planner:
             with store.transaction() as progress:
                 self._rewind(progress, progress.cursor_ms)
             return self.next_job(now_seconds, most_steps)
-        last_ms = (
-            progress.next_ms + (min(most_steps, progress.pending_steps) - 1) * progress.step_ms
-        )
+        last_ms = min(progress.next_ms + (most_steps - 1) * progress.step_ms, progress.watermark_ms)
         batches = tuple(store.batches(progress.next_ms, last_ms))
         return Job(progress.run, start[1] if start else None, batches, progress.lethal_steps)
 
@@ -43,9 +42,8 @@ class Planner:
         """The job's first step kills every worker. From now on it runs without its inputs."""
         with self._store.transaction() as progress:
             if job.run == progress.run:
-                progress.lethal_steps = sorted({*progress.lethal_steps, job.batches[0].t_ms})[
-                    -1000:
-                ]
+                lethal = sorted({*progress.lethal_steps, job.batches[0].t_ms})
+                progress.lethal_steps = lethal[-LETHAL_STEPS_KEPT:]
 
     def _take_up_marks(self, now_seconds: float) -> None:
         if self._late_since is None:
@@ -65,7 +63,7 @@ class Planner:
             if earliest_ms < progress.next_ms:
                 self._rewind(progress, earliest_ms)
                 if "deep" in due:
-                    self._next_deep_ms = progress.watermark_ms + CHECKPOINT_STEPS * progress.step_ms
+                    self._next_deep_ms = progress.watermark_ms + progress.checkpoint_interval_ms
         if has_waited or not progress.marks:
             self._late_since = None
 
@@ -77,11 +75,5 @@ class Planner:
             return
         progress.first_ms = min(progress.first_ms, before_ms)
         if not progress.is_whole:
-            closed_ms, next_run_ms, lost_ms = (
-                progress.watermark_ms,
-                progress.next_run_ms,
-                progress.lost_ms,
-            )
-            progress.begin_run(floor_ms=step_end_ms(lost_ms, progress.step_ms))
-            self._store.db.execute("DELETE FROM checkpoints")
-            watermark.close_steps(self._store, progress, max(closed_ms, next_run_ms))
+            floor_ms = step_end_ms(progress.lost_ms, progress.step_ms)
+            watermark.begin_run_after(self._store, progress, floor_ms)

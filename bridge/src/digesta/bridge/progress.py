@@ -50,6 +50,10 @@ class Progress:
         return self.watermark_ms != NEVER
 
     @property
+    def checkpoint_interval_ms(self) -> int:
+        return CHECKPOINT_STEPS * self.step_ms
+
+    @property
     def next_ms(self) -> int:
         return self.first_ms if self.cursor_ms == NEVER else self.cursor_ms + self.step_ms
 

@@ -12,9 +12,11 @@ import structlog
 
 from digesta.base.errors import InputError
 from digesta.bridge import clock
-from digesta.bridge.client import Connection, Session, keep_connected, until_first
+from digesta.bridge.client import keep_connected
+from digesta.bridge.connection import Connection, Session
 from digesta.bridge.messages import Rejected, decode, encode, topic
 from digesta.bridge.outputs import Fields, estimate_from, seconds
+from digesta.bridge.tasks import until_first
 from digesta.estimator.estimate import Estimate, Innovation
 from digesta.estimator.readings import Dose, Reading
 from digesta.formats.plant_file import PlantFile
@@ -173,13 +175,8 @@ def _readings(moment: Moment) -> Iterator[Reading]:
 
 def _dose(dose: Dose) -> Fields:
     times = {"t": seconds(dose.t_ms), "t_end": seconds(dose.end_ms)}
-    mass_kg = 1000 * dose.mass_t
-    return {
-        "id": str(dose.t_ms) + dose.channel,
-        "substrate": dose.channel,
-        "mass_kg": mass_kg,
-        **times,
-    }
+    dose_id = f"{dose.t_ms}{dose.channel}"
+    return {"id": dose_id, "substrate": dose.channel, "mass_kg": 1000 * dose.mass_t, **times}
 
 
 def _innovations(moment: Moment, channels: dict[str, Any]) -> Iterator[Innovation]:

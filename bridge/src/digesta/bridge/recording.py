@@ -13,7 +13,7 @@ from digesta.bridge.diagnostics import Diagnostics
 from digesta.bridge.jobs import Job, Result
 from digesta.bridge.messages import encode
 from digesta.bridge.outputs import Fields, covariance_fields, estimate_fields, reading_fields
-from digesta.bridge.progress import CHECKPOINT_STEPS, Progress
+from digesta.bridge.progress import Progress
 from digesta.bridge.store import Store, seal
 from digesta.estimator.readings import Batch
 from digesta.formats.plant_file import PlantFile
@@ -34,13 +34,14 @@ class Recorder:
         store, kinds = self._store, Counter[str]()
         if job.run != store.progress.run:
             return kinds
-        account, messages = Diagnostics(self._config, job.run, self._account), []
+        account = Diagnostics(self._config, job.run, self._account)
+        messages: list[tuple[str, Fields]] = []
         with store.transaction() as progress:
             self._save_checkpoints(progress, results)
             for batch, result in zip(job.batches, results, strict=True):
                 kinds["first" if batch.t_ms > progress.head_ms else "rerun"] += 1
                 progress.cursor_ms, progress.head_ms = batch.t_ms, max(batch.t_ms, progress.head_ms)
-                messages += list(self._record(progress, account, batch, result))
+                messages += self._record(progress, account, batch, result)
             latest = self.latest | {
                 name: m for name, m in messages if name in ("estimate", "diagnostics")
             }
@@ -52,15 +53,14 @@ class Recorder:
         store.faults.update(flag for flag in flags if flag in ("filter_reset", "implausible"))
         return kinds
 
-    def head(self) -> tuple[Fields, bytes] | None:
+    def awaiting_advice(self) -> tuple[Fields, bytes] | None:
         """What names the newest estimate, and its belief, if feed advice is due for it."""
         progress = self._store.progress
         found = self._store.checkpoint(progress.head_ms, progress.head_ms)
         if found is None or not progress.is_advice_due:
             return None
-        return {key: self.latest["estimate"][key] for key in ("run", "t", "rev", "layout")}, found[
-            1
-        ]
+        header = {key: self.latest["estimate"][key] for key in ("run", "t", "rev", "layout")}
+        return header, found[1]
 
     def commit_advice(self, header: Fields, advice: Mapping[str, Any] | None) -> None:
         """With no advice, the next attempt is a plant-day later all the same."""
@@ -75,7 +75,7 @@ class Recorder:
 
     def _save_checkpoints(self, progress: Progress, results: Sequence[Result]) -> None:
         """Those beyond the cursor are outdated. The one at it stays only if it is on the grid."""
-        on_grid = progress.cursor_ms % (CHECKPOINT_STEPS * progress.step_ms) == 0
+        on_grid = progress.cursor_ms % progress.checkpoint_interval_ms == 0
         db = self._store.db
         db.execute("DELETE FROM checkpoints WHERE t_ms >= ?", (progress.cursor_ms + on_grid,))
         rows = ((r.estimate.t_ms, seal(r.checkpoint)) for r in results if r.checkpoint is not None)
@@ -87,9 +87,8 @@ class Recorder:
         """Store the step if it is new or has changed, and give its messages."""
         estimate, t_ms = result.estimate, batch.t_ms
         fields, readings = estimate_fields(estimate), reading_fields(estimate)
-        digest = hashlib.sha256(
-            msgpack.packb([fields, readings, result.mean, result.chol])
-        ).digest()
+        content = msgpack.packb([fields, readings, result.mean, result.chol])
+        digest = hashlib.sha256(content).digest()
         rev, old = self._stored(t_ms, progress.run)
         counted = account.count(batch, estimate, progress.head_ms, old["counted"])
         if digest == old["digest"]:

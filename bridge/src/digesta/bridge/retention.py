@@ -4,7 +4,7 @@ import shutil
 
 from digesta.base.times import MS_PER_DAY, rfc3339
 from digesta.bridge.logs import QuietLog
-from digesta.bridge.progress import CHECKPOINT_STEPS, NEVER, Progress
+from digesta.bridge.progress import NEVER, Progress
 from digesta.bridge.store import WAL_BYTES, Store
 from digesta.formats.plant_file import PlantFile
 
@@ -68,7 +68,7 @@ class Retention:
         base_ms = self._store.one(
             "SELECT max(t_ms) FROM checkpoints WHERE t_ms < ? AND t_ms % ? = 0",
             now_ms - rewind_days * MS_PER_DAY,
-            CHECKPOINT_STEPS * progress.step_ms,
+            progress.checkpoint_interval_ms,
         )
         if base_ms is None:
             return

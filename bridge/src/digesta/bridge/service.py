@@ -8,19 +8,22 @@ from pathlib import Path
 from typing import NoReturn
 
 from digesta.bridge import clock
-from digesta.bridge.client import Connection, Session, keep_connected, until_first
-from digesta.bridge.collector import Snapshot
+from digesta.bridge.client import keep_connected
+from digesta.bridge.collector import NodeState, Snapshot
+from digesta.bridge.connection import Connection, Session
 from digesta.bridge.decoding import Decoder
 from digesta.bridge.inflow import Inflow
 from digesta.bridge.intake import BROKER_DROPS
 from digesta.bridge.ledger import Ledger
+from digesta.bridge.listener import VERSION
 from digesta.bridge.logs import QuietLog
 from digesta.bridge.messages import encode, topic
-from digesta.bridge.metrics import VERSION, NodeMetrics, PlantMetrics
+from digesta.bridge.metrics import NodeMetrics, PlantMetrics
 from digesta.bridge.outputs import layout_fields
 from digesta.bridge.planning import JOB_STEPS
 from digesta.bridge.pool import Pool
 from digesta.bridge.stepping import Stepper
+from digesta.bridge.tasks import until_first
 from digesta.bridge.writer import Writer
 from digesta.estimator import Estimator
 from digesta.formats.plant_file import PlantFile
@@ -50,7 +53,7 @@ class PlantService:
         self._metrics.free_bytes.set_function(lambda: _free_bytes(path.parent))
 
     @property
-    def state(self) -> str:
+    def state(self) -> NodeState:
         if self.writer.has_fault:
             return "storage_fault"
         if self._guard.fault is not None:

@@ -18,15 +18,15 @@ from digesta.formats.plant_file import PlantFile
 
 DEADLINE_SECONDS = 60.0
 TRIES = 3
-PAUSE_SECONDS = 10.0
-"""Between two pieces of advice, so that a fast stream spends its time on steps."""
+ADVICE_PAUSE_SECONDS = 10.0
+"""So that a fast stream spends its time on steps."""
 
 
 class Stepper:
     def __init__(
         self, config: PlantFile, writer: Writer, pool: Pool, metrics: PlantMetrics
     ) -> None:
-        self._config, self._writer = pickle.dumps(config), writer
+        self._pickled_config, self._writer = pickle.dumps(config), writer
         self._pool, self._metrics = pool, metrics
         self._log = QuietLog(plant=config.name)
 
@@ -41,7 +41,9 @@ class Stepper:
             try:
                 # The deadline grows, in case the machine is only slow.
                 deadline = DEADLINE_SECONDS * (1 + losses)
-                results, seconds = await self._pool.run(deadline, run_job, self._config, job)
+                results, seconds = await self._pool.run(
+                    deadline, run_job, self._pickled_config, job
+                )
             except WorkerLost:
                 losses += 1
                 await self._after_loss(job, losses)
@@ -53,16 +55,19 @@ class Stepper:
 
     async def advise_forever(self) -> NoReturn:
         while True:
-            await asyncio.sleep(PAUSE_SECONDS)
+            await asyncio.sleep(ADVICE_PAUSE_SECONDS)
             if self._writer.progress.is_advice_due:
                 await self._advise()
 
     async def _advise(self) -> None:
-        if (head := await self._writer.call(lambda ledger: ledger.recorder.head())) is None:
+        head = await self._writer.call(lambda ledger: ledger.recorder.awaiting_advice())
+        if head is None:
             return
         header, belief = head
         try:
-            advice, _ = await self._pool.run(5 * DEADLINE_SECONDS, run_advice, self._config, belief)
+            advice, _ = await self._pool.run(
+                5 * DEADLINE_SECONDS, run_advice, self._pickled_config, belief
+            )
         except Exception:
             advice = None
             self._log.warning("the feed advice failed", exc_info=True)

@@ -27,10 +27,10 @@ def close_steps(store: Store, progress: Progress, tick_ms: int) -> None:
     progress.watermark_ms = max(progress.watermark_ms, closed_ms)
 
 
-def cross_gap(store: Store, progress: Progress) -> None:
-    """Begin the run that waited behind a long gap. The earlier estimates stay in the store."""
-    closed_ms = progress.next_run_ms
-    progress.begin_run(floor_ms=progress.watermark_ms)
+def begin_run_after(store: Store, progress: Progress, floor_ms: int) -> None:
+    """Go on from the prior, with the input after this time. Earlier estimates stay in the store."""
+    closed_ms = max(progress.watermark_ms, progress.next_run_ms)
+    progress.begin_run(floor_ms=floor_ms)
     store.db.execute("DELETE FROM checkpoints")
     close_steps(store, progress, closed_ms)
 

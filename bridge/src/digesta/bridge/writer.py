@@ -11,15 +11,9 @@ from digesta.bridge.ledger import Ledger
 from digesta.bridge.logs import QuietLog
 from digesta.bridge.progress import Progress
 from digesta.bridge.store import is_damage
+from digesta.bridge.tasks import Signal
 
 Value = TypeVar("Value")
-
-
-class Signal(asyncio.Event):
-    async def wait_at_most(self, seconds: float) -> None:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                await self.wait()
 
 
 class Writer:

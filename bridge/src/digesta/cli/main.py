@@ -38,7 +38,7 @@ for found in pkgutil.iter_modules(commands.__path__):
 def main() -> None:
     # The matrices are small: more threads only slow them down.
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
-    # Collecting among the libraries' lasting objects took a quarter of a short command's time.
+    # Collecting among the libraries' lasting objects would slow a short command by a third.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     # As an exception, the signal lets a command remove its drafts and stop its workers.

@@ -80,11 +80,3 @@ def warmup(plant: "PlantFile", days: float | None) -> float:
 
     nominal = np.array([feed.nominal_t_per_d for feed in plant.feeds])
     return max(30, youngest_days(plant.history, plant.plant(), nominal)) if days is None else days
-
-
-def on_bus(
-    plant: "PlantFile", broker: str | None, allow_plaintext: bool, clock: str = "stream"
-) -> "PlantFile":
-    from digesta.bridge.endpoint import with_options
-
-    return plant.model_copy(update={"bus": with_options(plant.bus, broker, clock, allow_plaintext)})

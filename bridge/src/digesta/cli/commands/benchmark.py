@@ -17,7 +17,9 @@ DEFAULT_SERIES = 20
 def benchmark(
     series: Annotated[
         int | None,
-        typer.Option(min=1, help="How many series.", show_default="20, or all of --from"),
+        typer.Option(
+            min=1, help="How many series.", show_default=f"{DEFAULT_SERIES}, or all of --from"
+        ),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, help="The same seed gives the same series.")] = 0,
     titration_days: Annotated[
@@ -64,7 +66,7 @@ def benchmark(
     else:
         names = series_names(source)[:series]
         total = len(names)
-        chosen = islice((read_series(source, name) for name in names), total)
+        chosen = (read_series(source, name) for name in names)
 
     config = scoring.benchmark_plant(unknown_history)
     variant = Variant(filter_name, coordinates, gamma_override, workers)

@@ -45,11 +45,12 @@ def check(
         )
         lines += describe_log(log, plant.step_ms)
     if payload is not None:
-        from digesta.bridge import decoding, messages
+        from digesta.bridge import messages
+        from digesta.bridge.explanation import explain
 
         topic = topic or messages.topic(plant.name, "in/readings")
         lines.append(f"Message on {topic}")
-        lines += [f"  {line}" for line in decoding.explain(plant, topic, _bytes_of(payload))]
+        lines += [f"  {line}" for line in explain(plant, topic, _bytes_of(payload))]
     typer.echo("\n".join(lines))
 
 

@@ -3,8 +3,7 @@ from typing import Annotated
 
 import typer
 
-from digesta.cli.bus_options import AllowPlaintext, Broker, Metrics
-from digesta.cli.options import chosen_plant
+from digesta.cli.bus_options import AllowPlaintext, Broker, Metrics, with_options
 
 
 def exporter(
@@ -19,11 +18,11 @@ def exporter(
     allow_plaintext: AllowPlaintext = False,
 ) -> None:
     """Serve to Prometheus what the nodes on a broker publish."""
-    from digesta.bridge.endpoint import with_options
     from digesta.bridge.exporter import Exporter
     from digesta.bridge.systemd import run_until_stopped
     from digesta.formats.bus_settings import Bus
+    from digesta.formats.plant_file import load_plant
 
-    bus = Bus() if config is None else chosen_plant(config, None).bus
+    bus = Bus() if config is None else load_plant(config).bus
     service = Exporter(with_options(bus, broker, allow_plaintext=allow_plaintext), plant or ())
     run_until_stopped(lambda: service.run(metrics))

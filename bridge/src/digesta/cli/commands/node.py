@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from digesta.base.errors import InputError
-from digesta.cli.bus_options import AllowPlaintext, Broker, Metrics
+from digesta.cli.bus_options import AllowPlaintext, Broker, Metrics, on_bus
 from digesta.cli.options import Example, chosen_plant
 
 
@@ -41,16 +41,12 @@ def node(
     ] = False,
 ) -> None:
     """Estimate live from the readings on an MQTT broker."""
-    from digesta.bridge.endpoint import with_options
     from digesta.bridge.node import Node
     from digesta.bridge.systemd import run_until_stopped
 
     paths = [file for path in config or () for file in _plant_files(path)]
     plants = [chosen_plant(path, example) for path in paths] or [chosen_plant(None, example)]
-    plants = [
-        plant.model_copy(update={"bus": with_options(plant.bus, broker, clock, allow_plaintext)})
-        for plant in plants
-    ]
+    plants = [on_bus(plant, broker, clock, allow_plaintext) for plant in plants]
     run_until_stopped(Node(plants, store, metrics, workers, reset, trust_clock).run)
 
 

@@ -27,12 +27,12 @@ def rules(
     ] = 1,
 ) -> None:
     """Print Prometheus's alert rules for a plant, or for the given step lengths."""
-    from digesta.bridge.alerts import MINUTE_MS
+    from digesta.bridge.alerts import MS_PER_MINUTE
     from digesta.bridge.alerts_prometheus import rule_file
 
     if not 1 <= speed < math.inf:
         raise InputError(f"--speed is {speed:g}. Give 1 for a real plant, or a larger factor.")
-    steps_ms = [minutes * MINUTE_MS for minutes in step_minutes or ()]
+    steps_ms = [minutes * MS_PER_MINUTE for minutes in step_minutes or ()]
     if config or example or not steps_ms:
         steps_ms.append(chosen_plant(config, example).step_ms)
     print(rule_file(steps_ms, speed), end="")

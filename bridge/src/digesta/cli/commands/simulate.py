@@ -7,7 +7,7 @@ import typer
 
 from digesta.base.errors import InputError
 from digesta.cli import simulation_options as shared
-from digesta.cli.bus_options import AllowPlaintext, Broker
+from digesta.cli.bus_options import AllowPlaintext, Broker, on_bus
 from digesta.cli.options import Config, Example, chosen_plant
 
 STREAM_SPEED_UP = 3600.0
@@ -51,7 +51,7 @@ def simulate(
             raise InputError(f"{flag} is {value:g}: it should be greater than 0.")
     if clock == "wall" and speed_up not in (None, 1):
         raise InputError("--clock wall runs in real time. For --speed-up, use --clock stream.")
-    plant = shared.on_bus(chosen_plant(config, example), broker, allow_plaintext, clock)
+    plant = on_bus(chosen_plant(config, example), broker, clock, allow_plaintext)
     scenario = Scenario(
         seed=seed,
         warmup_days=shared.warmup(plant, warmup_days),

@@ -1,17 +1,22 @@
-import asyncio
+from collections.abc import Iterable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from digesta.base.errors import InputError
 from digesta.base.processes import usable_cores
 from digesta.cli import simulation_options as shared
-from digesta.cli.bus_options import AllowPlaintext
+from digesta.cli.bus_options import AllowPlaintext, on_bus
 from digesta.cli.estimator_options import Estimators, Weights
 from digesta.cli.options import Config, Example, chosen_plant
+
+if TYPE_CHECKING:
+    from digesta.formats.plant_file import PlantFile
+    from digesta.simulator.truth import Moment
+    from digesta.twin.experiment import Run
 
 
 def twin(
@@ -113,18 +118,23 @@ def twin(
         if broker is None:
             run = run_twin(plant, experiment, builds, shown)
         else:
-            from digesta.bridge.live_twin import LiveTwin
-
-            live = LiveTwin(
-                shared.on_bus(plant, broker, allow_plaintext), shown(experiment.moments(plant))
-            )
-            asyncio.run(live.drive())
-            if missed := experiment.steps - len(live.answered):
-                print(f"{missed} estimates were missed on the bus, and are not scored.\n")
-            run = live.result()
+            live_plant = on_bus(plant, broker, "stream", allow_plaintext)
+            run = _through_node(live_plant, shown(experiment.moments(plant)), experiment.steps)
             del settings["initial_perturbation_relative"]
         summaries = report.write_report(
             folder, *run, title="Twin experiment", settings=settings, plot_from_day=plot_from_day
         )
     print(f"{wording.as_text(summaries)}\n\nThe report is {folder / 'report.html'}")
     raise typer.Exit(0 if next(iter(summaries.values()))["accepted"] else 1)
+
+
+def _through_node(plant: "PlantFile", moments: Iterable["Moment"], steps: int) -> "Run":
+    import asyncio
+
+    from digesta.bridge.live_twin import LiveTwin
+
+    live = LiveTwin(plant, moments)
+    asyncio.run(live.drive())
+    if missed := steps - len(live.answered):
+        print(f"{missed} estimates were missed on the bus, and are not scored.\n")
+    return live.result()
