@@ -6,8 +6,9 @@ import msgpack
 import pytest
 
 from digesta.base.errors import InputError
-from digesta.bridge.decoding import Decoder, explain
+from digesta.bridge.decoding import Decoder
 from digesta.bridge.entries import Entry, Invalid
+from digesta.bridge.explanation import explain
 from digesta.bridge.mapping import ABSENT, follow
 from digesta.bridge.messages import Rejected
 from tests.bridge.plants import as_bytes, quick_plant
@@ -105,6 +106,21 @@ def test_a_dose_and_a_payload_without_the_channel():
 def test_wrong_mappings_are_refused_by_name(wrong):
     with pytest.raises(InputError, match="mappings"):
         quick_plant(mappings=[PH | wrong])
+
+
+def test_overlapping_topics_and_matches_are_read_in_the_order_of_the_plant_file():
+    listed = {"records": "", "value": "/v"}
+    mappings = [
+        {"topic": "plc/#", "channel": "ph", "match": {"/n": 1}, **listed},
+        {"topic": "plc/a", "channel": "q_gas", "match": {"/n": "gas", "/ok": True}, **listed},
+        {"topic": "plc/b", "channel": "tac", **listed},
+        {"topic": "plc/#", "channel": "q_ch4", "match": {"/n": "gas"}, **listed},
+    ]
+    records = [{"n": "gas", "v": 1}, {"n": ["gas"], "v": 2}, {"n": 1.0, "v": 3}, {"n": 1}, 4]
+    records.append({"n": "gas", "ok": True, "v": 5})
+    found = Decoder(quick_plant(mappings=mappings)).read("plc/a", as_bytes(records))
+    expected = [("ph", 3), ("q_gas", 5), ("q_ch4", 1), ("q_ch4", 5)]
+    assert [(entry.channel, entry.value) for entry in found] == expected
 
 
 def test_the_worked_examples_of_the_manual_give_what_it_prints():

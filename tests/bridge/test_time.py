@@ -171,6 +171,23 @@ def test_a_channel_goes_stale_after_three_intervals(desk):
     assert {age["last_t"] for age in ages} == {START}
 
 
+@pytest.mark.parametrize(
+    ("sensor", "fresh_hours"),
+    [
+        ({"measures": "q_gas", "reports": "daily_total", "unit": "m3", "std": 50}, 72),
+        ({"measures": "q_gas", "reports": "on_change", "std": 50}, 24),
+        ({"measures": "calibration", "probe": "ph"}, 80),
+    ],
+)
+def test_a_channel_that_is_silent_by_design_is_not_stale(tmp_path, sensor, fresh_hours):
+    plant = tables()
+    plant["sensors"].append({"name": "rare"} | sensor)
+    desk = Desk(parse_plant(plant), tmp_path)
+    desk.send(("readings", {"t": START, "values": {"rare": 1900}})).tick(START + 80 * HOUR).settle()
+    stale = [message["channels"]["rare"]["stale"] for message in desk.out["diagnostics"]]
+    assert stale == [hours > fresh_hours for hours in range(81)]
+
+
 @pytest.mark.parametrize("encoding", ["msgpack", "json"])
 def test_the_published_factor_is_the_filters(tmp_path, encoding):
     config = quick_plant(encoding=encoding)

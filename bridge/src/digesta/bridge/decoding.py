@@ -3,12 +3,10 @@
 import re
 from typing import Any
 
-from paho.mqtt.client import topic_matches_sub
-
-from digesta.base.errors import InputError
-from digesta.base.times import MS_PER_DAY, rfc3339
-from digesta.bridge import fields, mapping
+from digesta.base.times import MS_PER_DAY
+from digesta.bridge import fields
 from digesta.bridge.entries import Entry, Invalid, Tick
+from digesta.bridge.mapping import Mapper
 from digesta.bridge.messages import (
     Rejected,
     brief,
@@ -28,7 +26,7 @@ LONGEST_DOSE_DAYS = 31
 class Decoder:
     def __init__(self, config: PlantFile) -> None:
         self._config, self._channels = config, config.channels
-        self._prefix = topic(config.name, "in/")
+        self._prefix, self._mapper = topic(config.name, "in/"), Mapper(config.bus.mappings)
 
     @property
     def subscriptions(self) -> tuple[str, ...]:
@@ -41,10 +39,7 @@ class Decoder:
         try:
             if name.startswith(self._prefix):
                 return self._own(name.removeprefix(self._prefix), payload)
-            mappings = [m for m in self._config.bus.mappings if topic_matches_sub(m.topic, name)]
-            if not mappings:
-                raise Rejected("unmapped", "no mapping has this topic")
-            return mapping.apply(mappings, payload)
+            return self._mapper.read(name, payload)
         except Rejected:
             raise
         except ValueError as error:
@@ -73,7 +68,7 @@ class Decoder:
     def _values(
         self, message: dict[str, Any], values: Any, is_lab: bool = False
     ) -> list[Entry | Invalid]:
-        stds = message.get("std") or {} if is_lab else {}
+        stds = (message.get("std") or {}) if is_lab else {}
         if not (isinstance(values, dict) and isinstance(stds, dict)):
             raise ValueError("values and std must be maps from channel to number")
         check_count(len(values))
@@ -122,29 +117,6 @@ class Decoder:
             raise ValueError(f"{given[0]} is {amount:g}, below 0")
         kg_each = 1 if given == ["mass_kg"] else self._config.substrate(feed).density_kg_m3
         return amount * kg_each / 1000
-
-
-def explain(config: PlantFile, topic: str, payload: bytes) -> list[str]:
-    """A line for each value that the node would find in this message."""
-    try:
-        content = Decoder(config).read(topic, payload)
-    except Rejected as error:
-        raise InputError(
-            f"{topic}: the node would reject this as {error.reason}: {error}."
-        ) from None
-    if isinstance(content, Tick):
-        return [f"tick at {rfc3339(content.t_ms)}" if content.start is None else "a new stream"]
-    return [_describe(item, config) for item in content]
-
-
-def _describe(item: Entry | Invalid, config: PlantFile) -> str:
-    if isinstance(item, Invalid):
-        return f"{item.channel or 'a value'} is not used: {item.why}"
-    when = "its time of arrival" if item.t_ms is None else rfc3339(item.t_ms)
-    if item.value is None:
-        return f"{item.channel} at {when} is withdrawn"
-    unit = config.channels[item.channel].unit if item.end_ms is None else "t, as one dose"
-    return f"{item.channel} = {item.value:.12g} {unit}".rstrip() + f" at {when}"
 
 
 def _tick(message: dict[str, Any]) -> Tick:

@@ -1,13 +1,15 @@
 """The running account of a plant's readings: NIS totals, alarms, drops and each channel's age."""
 
 from collections.abc import Collection
+from math import inf
 from typing import Any
 
-from digesta.base.times import MS_PER_DAY
+from digesta.base.times import MS_PER_DAY, MS_PER_HOUR
 from digesta.bridge import alerts
 from digesta.bridge.outputs import Fields, seconds
 from digesta.estimator.estimate import Estimate
 from digesta.estimator.readings import Batch
+from digesta.formats.channels import Feed, Sensor
 from digesta.formats.plant_file import PlantFile
 
 STALE_INTERVALS = 3
@@ -45,7 +47,7 @@ class Diagnostics:
         terms = alerts.nis_terms(estimate, counted)
         if terms or estimate.t_ms == head_ms:
             step_ms = self._config.step_ms
-            self._tally = alerts.count(self._tally, [terms], head_ms, step_ms, self._kinds)
+            self._tally = alerts.count(self._tally, terms, head_ms, step_ms, self._kinds)
         drops = {f"{drop.channel} {drop.t_ms}": drop.reason for drop in estimate.dropped}
         for key in drops.keys() - set(counted):
             self._dropped[drops[key]] = self._dropped.get(drops[key], 0) + 1
@@ -53,12 +55,12 @@ class Diagnostics:
 
     def fields(self, estimate: Estimate, first_ms: int) -> Fields:
         channels: dict[str, Fields] = {}
-        for name in self._config.channels:
+        for name, channel in self._config.channels.items():
             heard_ms = self._heard_ms.get(name)
             silence_ms = estimate.t_ms - (first_ms if heard_ms is None else heard_ms)
             channels[name] = {
                 "last_t": None if heard_ms is None else seconds(heard_ms),
-                "stale": silence_ms > self._stale_after_ms(name),
+                "stale": silence_ms > _stale_after_ms(channel, self._config.step_ms),
             }
         for seen in estimate.innovations:
             channels[seen.channel] |= {
@@ -82,10 +84,18 @@ class Diagnostics:
             "dropped": dict(self._dropped),
         }
 
-    def _stale_after_ms(self, channel: str) -> float:
-        sensor = next((sensor for sensor in self._config.sensors if sensor.name == channel), None)
-        if sensor is None:
-            return float("inf")  # A feed rate holds until the next; `feed_stale` watches feeds.
-        usual_ms = LAB_INTERVAL_MS if sensor.kind == "lab" else 0
-        interval_ms = sensor.interval_minutes * 60_000 if sensor.interval_minutes else usual_ms
-        return STALE_INTERVALS * max(interval_ms, self._config.step_ms)
+
+def _stale_after_ms(channel: Feed | Sensor, step_ms: int) -> float:
+    if isinstance(channel, Feed):
+        return inf  # A feed rate holds until the next; `feed_stale` watches feeds.
+    if channel.interval_minutes:
+        interval_ms = channel.interval_minutes * alerts.MS_PER_MINUTE
+    elif channel.measures == "calibration":
+        return inf
+    elif channel.kind == "lab":
+        interval_ms = LAB_INTERVAL_MS
+    elif channel.reports == "on_change":
+        return max(channel.stale_after_hours * MS_PER_HOUR, STALE_INTERVALS * step_ms)
+    else:
+        interval_ms = MS_PER_DAY if channel.reports == "daily_total" else step_ms
+    return STALE_INTERVALS * max(interval_ms, step_ms)

@@ -2,25 +2,51 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
+
+from paho.mqtt.matcher import MQTTMatcher
 
 from digesta.bridge import fields
 from digesta.bridge.entries import Entry, Invalid
 from digesta.bridge.messages import Rejected, brief, check_count, parse_input
-from digesta.formats.bus_settings import TopicMapping
+from digesta.formats.bus_settings import Scalar, TopicMapping
 
 ABSENT = object()
 
+Index = dict[tuple[Scalar, ...], list[Any]]
+"""Records by their values at the pointers of a `match`."""
 
-def apply(mappings: Sequence[TopicMapping], payload: bytes) -> list[Entry | Invalid]:
-    """What the mappings of one topic find in its payload."""
+
+class Mapper:
+    """Topics and records are looked up, so a value costs the same however many are mapped."""
+
+    def __init__(self, mappings: Sequence[TopicMapping]) -> None:
+        self._mappings = mappings
+        self._numbers_by_topic: Any = MQTTMatcher()  # type: ignore[no-untyped-call]
+        for topic in {entry.topic for entry in mappings}:
+            self._numbers_by_topic[topic] = [n for n, m in enumerate(mappings) if m.topic == topic]
+
+    def read(self, topic: str, payload: bytes) -> list[Entry | Invalid]:
+        numbers = sorted(chain.from_iterable(self._numbers_by_topic.iter_match(topic)))
+        if not numbers:
+            raise Rejected("unmapped", "no mapping has this topic")
+        if found := _apply([self._mappings[number] for number in numbers], payload):
+            return found
+        raise Rejected("unmapped", "no mapping of this topic finds its value in the payload")
+
+
+def _apply(mappings: Sequence[TopicMapping], payload: bytes) -> list[Entry | Invalid]:
     documents = {form: _document(form, payload) for form in {entry.format for entry in mappings}}
+    indexes: dict[object, Index] = {}
     found: list[Entry | Invalid] = []
     for entry in mappings:
-        found += [_read(entry, record) for record in _records(entry, documents[entry.format])]
+        if (kind := (entry.format, entry.records, *entry.match)) not in indexes:
+            indexes[kind] = _index(entry, documents[entry.format])
+        records = indexes[kind].get(tuple(entry.match.values()), ())
+        # Gateways that report on change leave the other channels out.
+        found += [_read(entry, r) for r in records if follow(entry.value, r) is not ABSENT]
         check_count(len(found))
-    if not found:
-        raise Rejected("unmapped", "no mapping of this topic finds its value in the payload")
     return found
 
 
@@ -42,18 +68,16 @@ def _document(form: str, payload: bytes) -> Any:
     )
 
 
-def _records(entry: TopicMapping, document: Any) -> list[Any]:
-    """Those that hold this channel. Gateways that report on change leave the others out."""
+def _index(entry: TopicMapping, document: Any) -> Index:
     records = [document] if entry.records is None else follow(entry.records, document)
-    if not isinstance(records, list):
-        return []
-    check_count(len(records))
-    return [
-        record
-        for record in records
-        if all(follow(pointer, record) == wanted for pointer, wanted in entry.match.items())
-        and follow(entry.value, record) is not ABSENT
-    ]
+    index: Index = {}
+    if isinstance(records, list):
+        check_count(len(records))
+        for record in records:
+            key = tuple(follow(pointer, record) for pointer in entry.match)
+            if all(isinstance(part, Scalar) for part in key):
+                index.setdefault(key, []).append(record)
+    return index
 
 
 def _read(entry: TopicMapping, record: Any) -> Entry | Invalid:
