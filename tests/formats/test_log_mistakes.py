@@ -8,7 +8,7 @@ import pytest
 
 from digesta.base.errors import InputError
 from digesta.formats.log_settings import Log
-from digesta.formats.logs import sheets
+from digesta.formats.logs import csv_files, workbooks
 from tests.formats.plants import read, values
 
 T, LATER = "2025-04-03T04:00Z", "2025-04-03T05:00Z"
@@ -92,14 +92,14 @@ def test_a_file_that_cannot_be_opened(tmp_path, name, content, message):
 def test_a_file_past_the_limit_is_refused_unread(tmp_path):
     path = tmp_path / "log.csv"
     path.write_bytes(b"\xff")  # Reading it would give another message.
-    os.truncate(path, sheets.MAX_TEXT_BYTES + 1)
+    os.truncate(path, csv_files.MAX_BYTES + 1)
     with pytest.raises(InputError, match="the limit for its kind is 2,000 MB"):
         read(tmp_path, path)
 
 
 def test_the_limits_count_a_file_as_unpacked(tmp_path, monkeypatch):
-    monkeypatch.setattr(sheets, "MAX_TEXT_BYTES", 10_000)
-    monkeypatch.setattr(sheets, "MAX_WORKBOOK_BYTES", 10_000)
+    monkeypatch.setattr(csv_files, "MAX_BYTES", 10_000)
+    monkeypatch.setattr(workbooks, "MAX_BYTES", 10_000)
     text = (f"time,ph\n{T},7\n" + "\n" * 20_000).encode()
     (tmp_path / "one.gz").write_bytes(gzip.compress(text))
     (tmp_path / "joined.gz").write_bytes(gzip.compress(text) + gzip.compress(b"\n"))

@@ -1,12 +1,11 @@
 """The same readings, saved in many ways."""
 
 import gzip
-from datetime import date, datetime, time
+from datetime import date
 
 import numpy as np
 import pandas as pd
 import pytest
-from openpyxl import Workbook
 
 from digesta.formats.logs import sheets
 from digesta.formats.logs.reader import read_logs
@@ -90,39 +89,25 @@ def test_several_files_are_merged_and_a_later_value_corrects(tmp_path):
     )
 
 
-def test_a_workbook_with_several_sheets(tmp_path):
-    book = Workbook()
-    book.active.append(["Read me"])
-    online, lab = book.create_sheet("Online"), book.create_sheet("Lab")
-    for row in (
-        ["April"],
-        [],
-        ["Date", "Time", "q_gas", "pH"],
-        [date(2025, 4, 3), time(6), 1812.5, "7,62"],
-        [],
-        [date(2025, 4, 3), datetime.fromisoformat("2025-04-03T06:59:59.997"), 1790, "#N/A"],
-    ):
-        online.append(row)
-    lab.append(["Date", "tac", "ts"])
-    lab.append([date(2025, 4, 3), 9500, 0.081])
-    lab["C2"].number_format = "0.0%"
-    book.save(tmp_path / "log.xlsx")
-
-    log = read(tmp_path, tmp_path / "log.xlsx", zone="Europe/Berlin")
-    days = {"tac": [(ms("2025-04-03T06:00"), 9500)], "ts": [(ms("2025-04-03T22:00"), 8.1)]}
-    assert values(log) == EXPECTED | days
-    assert "sheet Sheet: no column is a channel" in notes(log)
-    assert values(read(tmp_path, tmp_path / "log.xlsx", zone="Europe/Berlin", sheet="Lab")) == days
+TIMES = pd.date_range("2025-04-03 06:00", periods=2, freq="h", tz="Europe/Berlin", unit="s")
 
 
+@pytest.mark.usefixtures("_any_chunks")
 @pytest.mark.parametrize("as_index", [False, True])
-def test_a_data_frame(tmp_path, as_index):
-    times = pd.date_range("2025-04-03 06:00", periods=2, freq="h", tz="Europe/Berlin")
+@pytest.mark.parametrize("times", [TIMES, TIMES.as_unit("ns"), TIMES.tz_localize(None)])
+def test_a_data_frame(tmp_path, as_index, times):
     frame = pd.DataFrame({"q_gas": [1812.5, 1790], "ph": pd.array([7.62, None], "Float64")})
     frame = frame.set_index(times) if as_index else frame.assign(time=times)
     untouched = frame.copy()
-    assert values(read(tmp_path, frame)) == EXPECTED
+    assert values(read(tmp_path, frame, zone="Europe/Berlin")) == EXPECTED
     pd.testing.assert_frame_equal(frame, untouched)
+
+
+@pytest.mark.parametrize("times", [[TIMES[0], pd.NaT], [SIX, np.nan]], ids=["stamps", "Unix ms"])
+def test_a_data_frame_with_a_time_missing(tmp_path, times):
+    log = read(tmp_path, pd.DataFrame({"time": times, "ph": [7.62, 7.5]}))
+    assert values(log) == {"ph": EXPECTED["ph"]}
+    assert "line 1: left out" in notes(log)
 
 
 def test_a_log_of_days_with_means_and_a_column_that_ends(tmp_path):

@@ -39,7 +39,7 @@ def decimal_mark(sheet: Sheet, columns: list[int]) -> str:
         for start in range(0, len(texts), _SURVEY_ROWS):
             votes = Counter[str]()
             for line, *cells in texts.iloc[start : start + _SURVEY_ROWS].itertuples():
-                for cell in (cell for cell in cells if isinstance(cell, str)):
+                for cell in [c for c in cells if isinstance(c, str) and not c.isdigit()]:
                     as_point, as_comma = number(cell, "."), number(cell, ",")
                     if isnan(as_point) != isnan(as_comma):
                         votes["." if isnan(as_comma) else ","] += 1

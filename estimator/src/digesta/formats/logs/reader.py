@@ -14,7 +14,7 @@ from digesta.formats.log_settings import Log
 from digesta.formats.logs.header import Header, listed
 from digesta.formats.logs.labels import Label
 from digesta.formats.logs.series import Lookup, Series, merged
-from digesta.formats.logs.sheets import open_sheets
+from digesta.formats.logs.sources import open_sheets
 from digesta.formats.logs.table import Table
 from digesta.formats.plant_file import PlantFile
 

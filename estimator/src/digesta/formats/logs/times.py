@@ -1,11 +1,13 @@
 """Dates and times of day as they are written, before any time zone is applied."""
 
 import re
+import sys
 from array import array
 from collections.abc import Callable
 from datetime import UTC, datetime
 from enum import IntEnum
 from functools import lru_cache, partial
+from itertools import chain
 from math import nan
 from typing import Any
 
@@ -39,6 +41,8 @@ _CLOCK = re.compile(
     r"\s*(?:(?P<half>[ap])\.?m\.?|uhr)?\s*(?P<zone>z|utc|gmt|ces?t|mes?z)?"
     r"\s*(?:(?P<sign>[+-])(?P<hours>[01]?\d):?(?P<minutes>[0-5]\d)?)?"
 )
+_UNIX = re.compile(r"(\d{9,10}|\d{13})([.,]\d+)?")
+"""In seconds or in milliseconds."""
 _ZONE_HOURS = {"cet": 1, "mez": 1, "cest": 2, "mesz": 2}
 
 
@@ -73,7 +77,8 @@ def _texts(cells: "pd.Series[Any]") -> list[str]:
 
 def _cut(texts: list[str]) -> tuple[list[str], list[str]]:
     """What comes before the hour, and the rest."""
-    cuts = [max(colon - 2, 0) if (colon := text.find(":")) > 0 else len(text) for text in texts]
+    colons = np.array([text.find(":") for text in texts])
+    cuts = np.where(colons > 0, np.maximum(colons - 2, 0), sys.maxsize).tolist()
     return (
         [text[:cut] for text, cut in zip(texts, cuts, strict=True)],
         [text[cut:] for text, cut in zip(texts, cuts, strict=True)],
@@ -90,6 +95,19 @@ class TimeReader:
         self._doubt = ""
 
     def add(self, cells: pd.DataFrame) -> None:
+        if cells.shape[1] == 1 and cells.dtypes.iloc[0].kind == "M":
+            self._add_timestamps(cells.iloc[:, 0])
+        else:
+            self._add_texts(cells)
+
+    def _add_timestamps(self, times: "pd.Series[Any]") -> None:
+        """Of a data frame, which need no parsing."""
+        ms = (times.to_numpy("datetime64[us]") - np.datetime64(0, "us")) / np.timedelta64(1, "ms")
+        for store in self._ms:
+            store.frombytes(ms.round().tobytes())
+        self._kinds.extend([Kind.LOCAL if times.dt.tz is None else Kind.UTC] * len(times))
+
+    def _add_texts(self, cells: pd.DataFrame) -> None:
         dates, clocks = _dates_and_clocks(cells)
         *days, date_kinds = _each_once(dates, partial(_date, orders=tuple(self._orders)))
         clock_ms, clock_kinds = _each_once(clocks, _clock)
@@ -114,12 +132,13 @@ class TimeReader:
 
 def _each_once(texts: list[str], parse: Callable[[str], tuple[float, ...]]) -> Array:
     codes, distinct = pd.factorize(np.array(texts, object))
-    return np.array([parse(text) for text in distinct], np.float64)[codes].T
+    parsed = np.fromiter(chain.from_iterable(map(parse, distinct)), np.float64)
+    return parsed.reshape(len(distinct), -1)[codes].T
 
 
 def _date(text: str, orders: tuple[tuple[str, ...], ...]) -> tuple[float, ...]:
     """The time by each order of day and month, then its kind."""
-    if re.fullmatch(r"\d{9,10}([.,]\d+)?|\d{13}", text):
+    if _UNIX.fullmatch(text):
         unix = float(text.replace(",", "."))
         return (*[round(unix if unix >= 1e12 else 1000 * unix)] * len(orders), Kind.UTC)
     if re.fullmatch(r"\d{0,7}([.,]\d*)?", text):  # A count of something, but of what?

@@ -10,7 +10,7 @@ from digesta.base.errors import InputError
 from digesta.formats.log_settings import Log
 from digesta.formats.logs.labels import Label
 from digesta.formats.logs.numbers import NumberReader, decimal_mark
-from digesta.formats.logs.sheets import open_sheets
+from digesta.formats.logs.sources import open_sheets
 from digesta.plant.states import N_STATES, STATE_NAMES
 
 _NAMES = [Label.of(name).name for name in STATE_NAMES]
@@ -32,7 +32,7 @@ def read_state(path: Path) -> list[float]:
     values = NumberReader(decimal_mark(sheet, columns)).values(cells)
     for index in np.flatnonzero(np.isnan(values)):
         raise InputError(f"{path}, line {rows.index[0]}: {STATE_NAMES[index]} is no number.")
-    return [float(value) for value in values]
+    return values.tolist()
 
 
 def named_state(values: Sequence[float], place: str) -> dict[str, float]:
