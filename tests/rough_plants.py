@@ -61,17 +61,18 @@ def farm_tables(step_minutes=60, t_per_d=(8.0, 14.0), **tank):
     }
 
 
-def rough_plant(seed, step_minutes=60, days=365):
+def rough_plant(seed, step_minutes=60, days=365, tolerances=(1.5, 4), most_ratio=0.25):
     """One that starts healthy. Its operator has given `digesta init` one laboratory result."""
     for attempt in count():
         rng = np.random.default_rng([seed, attempt])
         feeds, celsius = rng.uniform((8, 6), (18, 18)), rng.uniform(37, 42)
         tables = farm_tables(step_minutes, feeds, temperature_c=celsius)
         tank = tables["tanks"][0]
-        truth = parse_plant(tables | {"tanks": [tank | {"ammonia_tolerance": rng.uniform(1.5, 4)}]})
+        true_tank = tank | {"ammonia_tolerance": rng.uniform(*tolerances)}
+        truth = parse_plant(tables | {"tanks": [true_tank]})
         scenario = Scenario(seed=int(rng.integers(1 << 30)), warmup_days=400, kinetic_mismatch=0.25)
         start = next(simulate(truth, scenario)).outputs[0]
-        if start[RATIO] < 0.25:
+        if start[RATIO] < most_ratio:
             break
     tables["history"] = _laboratory_result(start, rng)
     tank["ammonia_tolerance"] = fitting_tolerance(parse_plant(tables))

@@ -2,7 +2,9 @@ import numpy as np
 import pytest
 
 from digesta.base.times import MS_PER_DAY
-from digesta.estimator import Batch, Estimator
+from digesta.estimator import Batch, Estimator, Reading
+from digesta.estimator.advice import feed_advice
+from digesta.estimator.history import usual_feed_t_per_d
 from digesta.estimator.tolerance import fitting_tolerance
 from digesta.formats.plant_file import parse_plant
 from digesta.plant import OUTPUT
@@ -32,7 +34,7 @@ def unread(config, days):
     return [estimate.derived for _, estimate in Estimator(config).run(batches)]
 
 
-@pytest.mark.parametrize("tolerance", [1.0, 1.5, 2.0])
+@pytest.mark.parametrize("tolerance", [1.0, 1.3, 1.5])
 def test_the_tolerance_is_found_where_the_acids_show_it(tolerance):
     history = history_of(settled(farm(tolerance)))
     assert fitting_tolerance(farm(history=history)) == pytest.approx(tolerance, abs=0.15)
@@ -44,6 +46,44 @@ def test_a_well_adapted_plant_is_not_taken_to_be_sour(given):
     chosen = fitting_tolerance(farm(history={key: history[key] for key in given}))
     assert settled(farm(1))["vfa"] > 4
     assert settled(farm(chosen))["fos_tac_titrated"] < 0.25
+
+
+def test_a_laboratory_that_reads_more_background_does_not_put_the_plant_on_the_brink():
+    history = history_of(settled(farm(5)))
+    history["fos_mg_l"] *= 1.5
+    assert settled(farm(fitting_tolerance(farm(history=history))))["vfa"] < 0.5
+
+
+def test_the_usual_feed_is_the_stated_one_or_the_reported_one_or_the_nominal_one():
+    stated, reported = farm(history={"feed_t_per_d": {"feed_slurry": 3}}), np.array([7.0, 0.0])
+    assert usual_feed_t_per_d(stated, reported).tolist() == [0, 3]
+    assert usual_feed_t_per_d(farm(), reported).tolist() == [7, 0]
+    for config in (farm(), farm(history={"feed_t_per_d": {}})):
+        assert usual_feed_t_per_d(config).tolist() == [10, 5]
+        assert usual_feed_t_per_d(config, 0 * reported).tolist() == [10, 5]
+
+
+def advice_after_a_month(truth, history):
+    """As a factor on the feed, from gas and pH alone. None means that no feed is safe."""
+    estimator = Estimator(farm(fitting_tolerance(farm(history=history)), history))
+    values = {"feed_maize": 10, "feed_slurry": 5, "q_gas": truth["q_gas"], "ph": truth["ph"]}
+    *_, (belief, _) = estimator.run(
+        Batch(t_ms, tuple(Reading(t_ms, name, value) for name, value in values.items()))
+        for t_ms in range(0, 30 * MS_PER_DAY, MS_PER_DAY)
+    )
+    return feed_advice(estimator, belief)["factor"]
+
+
+@pytest.mark.parametrize("given", [tuple(KEYS), ("ph",), ()])
+def test_a_calm_plant_is_not_told_to_cut_its_feed(given):
+    truth = settled(farm(4))
+    assert advice_after_a_month(truth, {key: history_of(truth)[key] for key in given}) >= 1
+
+
+def test_a_plant_near_souring_is_told_to_cut_its_feed():
+    truth = settled(farm(1.35))
+    assert 0.3 < truth["fos_tac_titrated"] < 0.4
+    assert (advice_after_a_month(truth, history_of(truth)) or 0) < 0.5
 
 
 @pytest.mark.parametrize(("nitrogen", "ions"), [(1.3, 0.03), (0.7, -0.02)])

@@ -1,4 +1,4 @@
-"""Makes a run's prior agree with the laboratory values in the plant file's `[history]`."""
+"""What the plant file's `[history]` says of a plant, and a prior that agrees with it."""
 
 from collections.abc import Sequence
 from math import log
@@ -13,12 +13,23 @@ from digesta.filtering.mixture import Hypothesis
 from digesta.filtering.sigma_points import Symmetric
 from digesta.filtering.unscented import predict, update
 from digesta.formats.filter_settings import History
+from digesta.formats.plant_file import PlantFile
 from digesta.plant import OUTPUT
 
 # How far a recent value may be from today's: the σ of the pH, and of the others' logarithms.
 _STD = {"ph": 0.08, "fos_titrated": 0.2, "tac": 0.05, "nh4_n": 0.07}
 _PASSES = 8
 _FLOOR_G_L = 0.01
+
+
+def usual_feed_t_per_d(config: PlantFile, reported: Array | None = None) -> Array:
+    """The rates before the first reading: as stated, or else as reported, or else nominal."""
+    usual, stated = reported, config.history.feed_t_per_d
+    if stated is not None:
+        usual = np.array([stated.get(feed.name, 0.0) for feed in config.feeds])
+    if usual is None or not usual.any():
+        usual = np.array([feed.nominal_t_per_d for feed in config.feeds])
+    return usual
 
 
 class RecentValues:

@@ -7,7 +7,7 @@ import numpy as np
 from digesta.base.arrays import Array, Indices
 from digesta.base.errors import NumericalError
 from digesta.estimator.coordinates import LOGARITHMIC
-from digesta.estimator.history import agree_with_history
+from digesta.estimator.history import agree_with_history, usual_feed_t_per_d
 from digesta.estimator.known_states import centred_on_known_states
 from digesta.estimator.pieces import Piece
 from digesta.estimator.process import Process
@@ -66,12 +66,8 @@ def simulate_members(config: PlantFile, process: Process, first: Piece) -> Array
 
 def _usual_feed(config: PlantFile, first: Piece) -> tuple[Array, Array]:
     """The rates before the first reading, and their relative errors."""
-    history = config.history
-    usual, std = first.feed_t_per_d, first.feed_std_t_per_d
-    if history.feed_t_per_d is not None:
-        usual = np.array([history.feed_t_per_d.get(feed.name, 0.0) for feed in config.feeds])
-    if history.feed_t_per_d is not None or not usual.any():
-        usual = usual if usual.any() else np.array([f.nominal_t_per_d for f in config.feeds])
+    usual, std = usual_feed_t_per_d(config, first.feed_t_per_d), first.feed_std_t_per_d
+    if usual is not first.feed_t_per_d:
         std = usual * [feed.error_relative for feed in config.feeds]
     return usual, np.minimum(std / np.maximum(usual, 1e-12), 0.5)
 
