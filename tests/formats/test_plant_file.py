@@ -37,6 +37,7 @@ def test_parallel_tanks_share_the_feed_by_volume(load):
         (SIMPLE.replace("_c = 38", "_c = 315"), r"tanks\[fermenter\].temperature_c is 315.* 65"),
         (SIMPLE.replace("_c = 38", "_c = nan"), "temperature_c is nan"),
         (SIMPLE.replace("_c = 38", "_c = true"), "temperature_c is True"),
+        (SIMPLE.replace("std = 0.02", "std = 0.02\nmodulus = true"), "modulus is True.*a number"),
         (SIMPLE.replace("_c = 38", "_c = 38,5"), "not valid TOML.*line 10"),
         (SIMPLE.replace("std = 0.02", "std = 0"), r"sensors\[ph\]: std is 0"),
         (SIMPLE.replace("gas_volume_m3", "gas_volume"), "gas_volume is not a known key"),

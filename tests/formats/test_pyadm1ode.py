@@ -103,6 +103,7 @@ def test_a_substrate_that_cannot_be_honoured(tmp_path, document, message):
         ("old.xml", "<substrates><substrate/></substrates>", "older library format"),
         ("cut.xml", "<substrate>", "cannot be read"),
         ("twice.yaml", "TS: 80\nTS: 90\n", "TS is given twice"),
+        ("twice.json", '{"TS": 80, "TS": 90}', "TS is given twice"),
         ("code.yaml", "TS: !!python/name:math.pi\n", "cannot be read"),
         ("list.yaml", "- 1\n", "no keys"),
         ("big.toml", "#" * (2**20 + 1), "larger than 1 MiB"),

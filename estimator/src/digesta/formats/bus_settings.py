@@ -2,11 +2,10 @@
 
 import re
 from typing import Annotated, Literal, Self
-from zoneinfo import ZoneInfo
 
 from pydantic import AfterValidator, Field, model_validator
 
-from digesta.formats.section import NearbyPath, Section
+from digesta.formats.section import NearbyPath, Section, Zone
 
 Clock = Literal["wall", "stream"]
 Scalar = bool | int | float | str
@@ -30,14 +29,6 @@ def _pointer(text: str) -> str:
     if not re.fullmatch(r"(/([^~/]|~[01])*)*", text):
         raise ValueError('write a JSON pointer such as "/fields/ph", or "" for the whole payload')
     return text
-
-
-def _zone(name: str) -> str:
-    try:
-        ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
-        raise ValueError('name a time zone such as "Europe/Berlin"') from None
-    return name
 
 
 def _topic_filter(text: str) -> str:
@@ -71,7 +62,7 @@ class TopicMapping(Section):
     time: Pointer | None = None
     time_unit: Literal["s", "ms", "us", "ns"] = "s"
     time_format: str | None = None
-    time_zone: Annotated[str, AfterValidator(_zone)] | None = None
+    time_zone: Zone | None = None
     quality: Pointer | None = None
     good: tuple[Scalar, ...] = (True,)
     decimal_comma: bool = False

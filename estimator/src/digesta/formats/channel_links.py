@@ -31,18 +31,16 @@ def nominal_analysis(
     return settings.analysis.solids_kg_per_t / 10 * (1 - ash) * sensor.scale
 
 
-def check_tanks_named(sensors: Sequence[Sensor], tanks: Sequence[str]) -> None:
+def check_tanks_named(
+    sensors: Sequence[Sensor], tanks: Sequence[str], behind_store: set[str]
+) -> None:
     """A meter may serve one tank or all, and to guess wrongly would halve or double the gas."""
     for sensor in sensors if len(tanks) > 1 else ():
-        if sensor.adds_up and not sensor.tanks and not _is_consumer(sensor, sensors):
+        if sensor.adds_up and not sensor.tanks and sensor.name not in behind_store:
             raise ValueError(
                 f"sensors[{sensor.name}].tanks is missing; name those of {', '.join(tanks)} "
                 "whose gas it meters"
             )
-
-
-def _is_consumer(sensor: Sensor, sensors: Sequence[Sensor]) -> bool:
-    return any(sensor.name in other.consumers for other in sensors)
 
 
 def check_links(

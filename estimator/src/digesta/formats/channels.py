@@ -9,6 +9,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 from digesta.formats import units
 from digesta.formats.filter_settings import Drift, Range
 from digesta.formats.section import Name, Section
+from digesta.formats.tank_settings import TEMPERATURE_RANGE_C
 from digesta.formats.units import GasReference, Units
 from digesta.plant.outputs import GAS_FLOWS, OUTPUT
 
@@ -29,7 +30,7 @@ QUANTITIES = {
     "o2_percent": Quantity(units.PERCENT, (-1, 25)),
     "ph": Quantity({"": 1.0}, (2, 12)),
     "calibration": Quantity({"": 1.0}, (0, 1e15)),
-    "temperature": Quantity(units.TEMPERATURES, (5, 65)),
+    "temperature": Quantity(units.TEMPERATURES, TEMPERATURE_RANGE_C),
     "ts": Quantity(units.SOLIDS, (0.01, 50)),
     "vfa": Quantity(units.CONCENTRATIONS, (0, 60)),
     **dict.fromkeys(("fos_titrated", "tac"), Quantity(units.CONCENTRATIONS, (0.05, 60))),
@@ -43,6 +44,8 @@ QUANTITIES = {
 SUBSTRATE_ANALYSES = ("substrate_cod", "substrate_ts", "substrate_vs")
 INPUTS = ("temperature", "o2_percent", "calibration")
 """These are taken as they are, and not weighed against a prediction."""
+
+FeedModel = Literal["reported", "nominal", "random_walk", "ou"]
 
 _TOTALS = ("daily_total", "totaliser")
 _OUTPUT_BEHIND = {"chp_power": "q_ch4", "gas_store": "q_gas"}
@@ -67,7 +70,7 @@ class Channel(Section):
     stale_after_hours: float = Field(24.0, gt=0, le=1e6)
     """How long a value that is held stays good."""
 
-    def _check(self, unit: str, known: Collection[str], reports: str) -> None:
+    def _check_unit(self, unit: str, known: Collection[str], reports: str) -> None:
         if unit not in known:
             choices = ", ".join(filter(None, known)) or "none"
             raise ValueError(f'unit is {unit!r}; with reports = "{reports}" use {choices}')
@@ -83,7 +86,7 @@ class Feed(Channel):
     reports: Literal["rate", "doses", "daily_total", "totaliser"] = "rate"
     unit: str = "t/d"
     when_stale: Literal["recent_mean", "none", "nominal"] = "recent_mean"
-    model: Literal["reported", "nominal", "random_walk", "ou"] = "reported"
+    model: FeedModel = "reported"
     """A reported rate is an input. In the other models it is a state, read by a dose sensor."""
     error_relative: float = Field(0.05, ge=0, le=1)
     """The σ of each step's error about the reported or the nominal rate."""
@@ -111,7 +114,7 @@ class Feed(Channel):
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
         known = units.FEED_RATES if self.reports == "rate" else units.FEED_AMOUNTS
-        self._check(self.unit, known, self.reports)
+        self._check_unit(self.unit, known, self.reports)
         return self
 
 
@@ -213,7 +216,7 @@ class Sensor(Channel):
         for key, (needed, hint) in self._needs.items():
             if needed and not getattr(self, key):
                 raise ValueError(f"{key} is {'0 or ' * (key == 'std')}missing; give {hint}")
-        self._check(self.unit, self._units, self.reports)
+        self._check_unit(self.unit, self._units, self.reports)
         return self
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 
 from digesta.base.times import rfc3339
 from digesta.formats.plant_file import PlantFile
-from digesta.formats.yields import usual_supply
+from digesta.formats.yields import degradable_cod_kg_per_t
 
 if TYPE_CHECKING:
     from digesta.formats.logs.reader import PlantLog
@@ -17,7 +17,8 @@ def describe_plant(config: PlantFile) -> Iterator[str]:
     """Retention time and load are there because a wrong unit shows in them at once."""
     plant = config.plant()
     yield f"Plant {config.name}, in steps of {config.step_minutes:g} min"
-    m3_per_d, cod_kg_per_d = usual_supply(config, plant)
+    m3_per_d = plant.supply(config.nominal_t_per_d[:, None])[0, 0]
+    cod_kg_per_d = degradable_cod_kg_per_t(plant) @ config.nominal_t_per_d
     for tank in plant.tanks:
         facts = [f"{tank.liquid_volume_m3:,g} m³ at {tank.temperature_c:g} °C"]
         if tank.follows:

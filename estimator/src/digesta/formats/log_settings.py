@@ -3,13 +3,12 @@
 import re
 from datetime import date
 from typing import Annotated, Any, Literal
-from zoneinfo import ZoneInfo
 
-from pydantic import BeforeValidator, Field, ValidationError, field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from digesta.base.errors import InputError
-from digesta.formats.mistakes import explain
-from digesta.formats.section import Names, Section
+from digesta.formats.mistakes import checked
+from digesta.formats.section import Names, Section, Zone
 
 Columns = Annotated[Names, Field(min_length=1)]
 
@@ -41,7 +40,7 @@ class Log(Section):
     time: Columns | None = Field(None, max_length=5)
     """One column; or date and time of day; or year, month, day and perhaps hour and minute."""
     date_format: str | None = None
-    zone: str | None = None
+    zone: Zone | None = None
     encoding: str = "utf-8-sig"
     decimal: Literal[".", ","] | None = None
     sheet: str | None = None
@@ -52,18 +51,7 @@ class Log(Section):
     def with_options(self, **options: str | None) -> "Log":
         """With the options that are given in place of the plant file's keys."""
         given = {key: value for key, value in options.items() if value is not None}
-        try:
-            return Log.model_validate(dict(self) | given)
-        except ValidationError as error:
-            raise InputError(explain(error, given, "options")) from None
-
-    @field_validator("zone")
-    @classmethod
-    def _known_zone(cls, zone: str | None) -> str | None:
-        try:
-            return zone if zone is None else ZoneInfo(zone).key
-        except (KeyError, ValueError, OSError):
-            raise InputError("name a time zone such as Europe/Berlin or UTC") from None
+        return checked(Log, dict(self) | given, "options")
 
     @field_validator("encoding")
     @classmethod

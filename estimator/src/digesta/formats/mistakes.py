@@ -1,16 +1,26 @@
 """Turns what pydantic finds in a file into messages that name the key, the value and the remedy."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
+
+from digesta.base.errors import InputError
+
+Model = TypeVar("Model", bound=BaseModel)
 
 
-def explain(error: ValidationError, tables: Mapping[str, Any], source: str) -> str:
-    mistakes = error.errors()
+def checked(
+    model: type[Model], tables: Mapping[str, Any], source: str | Path, **context: Any
+) -> Model:
+    try:
+        return model.model_validate(tables, context=context)
+    except ValidationError as error:
+        mistakes = error.errors()
     # A list that lost its only entry to a mistake is not a second mistake.
     causes = [mistake for mistake in mistakes if mistake["type"] != "too_short"] or mistakes
-    return "\n".join(f"{source}: {_describe(mistake, tables)}" for mistake in causes[:10])
+    raise InputError("\n".join(f"{source}: {_describe(cause, tables)}" for cause in causes[:10]))
 
 
 def _describe(mistake: Mapping[str, Any], tables: Mapping[str, Any]) -> str:

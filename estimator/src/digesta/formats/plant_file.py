@@ -7,15 +7,17 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+import numpy as np
+from pydantic import Field, model_validator
 
+from digesta.base.arrays import Array
 from digesta.base.errors import InputError
 from digesta.formats.bus_settings import Bus
 from digesta.formats.channel_links import check_links, check_tanks_named
 from digesta.formats.channels import Feed, Sensor
 from digesta.formats.filter_settings import FilterSettings, History, Limits
 from digesta.formats.log_settings import Log
-from digesta.formats.mistakes import explain
+from digesta.formats.mistakes import checked
 from digesta.formats.section import Name, Section
 from digesta.formats.substrates import SubstrateSettings, library_names, library_substrate
 from digesta.formats.tank_settings import TankSettings, build_tanks
@@ -50,6 +52,18 @@ class PlantFile(Section):
         reported = [feed for feed in self.feeds if feed.model == "reported"]
         return {sensor.name: sensor for sensor in self.sensors} | {f.name: f for f in reported}
 
+    @property
+    def nominal_t_per_d(self) -> Array:
+        return np.array([feed.nominal_t_per_d for feed in self.feeds])
+
+    @property
+    def behind_store(self) -> set[str]:
+        """The meters that see what is drawn from a gas store, and not what the tanks give off."""
+        return {name for sensor in self.sensors for name in sensor.consumers}
+
+    def tanks_of(self, sensor: Sensor) -> tuple[str, ...]:
+        return sensor.tanks or (self.tanks[0].name,)
+
     def substrate(self, feed: Feed) -> Substrate:
         own = self.substrates.get(feed.substrate)
         return own.substrate() if own else library_substrate(feed.substrate)
@@ -72,12 +86,12 @@ class PlantFile(Section):
         substrates = [*self.substrates, *library_names()]
         for feed in self.feeds:
             _check_among(f"feeds[{feed.name}].substrate", [feed.substrate], substrates)
-        if not any(feed.nominal_t_per_d for feed in self.feeds):
+        if not self.nominal_t_per_d.any():
             raise ValueError("feeds: every nominal_t_per_d is 0; give the usual rates")
         for sensor in self.sensors:
             _check_among(f"sensors[{sensor.name}].tanks", sensor.tanks, tanks)
             _check_among(f"sensors[{sensor.name}].feed", [sensor.feed or feeds[0]], feeds)
-        check_tanks_named(self.sensors, tanks)
+        check_tanks_named(self.sensors, tanks, self.behind_store)
         check_links(self.sensors, self.feeds, self.substrates, self.filter)
         _check_among("history.feed_t_per_d", self.history.feed_t_per_d or (), feeds)
         _check_among("history.states", self.history.states, tanks)
@@ -97,10 +111,7 @@ def _check_among(key: str, names: Collection[str], known: Collection[str]) -> No
 def parse_plant(tables: Mapping[str, Any], source: str | Path = "plant file") -> PlantFile:
     """Check a plant file's tables. The files that they name are sought beside a `Path` source."""
     folder = source.absolute().parent if isinstance(source, Path) else Path.cwd()
-    try:
-        return PlantFile.model_validate(tables, context={"folder": folder})
-    except ValidationError as error:
-        raise InputError(explain(error, tables, str(source))) from None
+    return checked(PlantFile, tables, source, folder=folder)
 
 
 def load_plant(path: str | Path) -> PlantFile:

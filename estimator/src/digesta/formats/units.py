@@ -9,6 +9,7 @@ Units = dict[str, float]
 """How many of the model's unit each one is. The first is the default."""
 
 METHANE_KWH_PER_M3 = 9.97
+METHANE_M3_PER_KG_COD = 0.35
 _PER_DAY = {"d": 1.0, "h": 24.0, "min": 1440.0}
 
 

@@ -4,39 +4,42 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from digesta.base.arrays import Array
 from digesta.base.errors import InputError
 from digesta.formats.plant_file import PlantFile
+from digesta.formats.units import METHANE_M3_PER_KG_COD
 from digesta.plant import Plant
 from digesta.plant.states import ACIDS, POOLS, STATE
 
 if TYPE_CHECKING:
     from digesta.formats.logs.reader import PlantLog
 
-_DEGRADABLE = [STATE[name] for name in ("S_su", "S_aa", "S_fa", *POOLS)]
-_DEGRADABLE += [STATE[f"S_{acid}"] for acid in ACIDS]
-_M3_PER_KG_COD = {"q_ch4": 0.35, "q_gas": 0.35 / 0.55}
+_DEGRADABLE = [STATE[name] for name in ("S_su", "S_aa", "S_fa", *(f"S_{a}" for a in ACIDS), *POOLS)]
+_USUAL_METHANE_SHARE = 0.55
+_M3_PER_KG_COD = {
+    "q_ch4": METHANE_M3_PER_KG_COD,
+    "q_gas": METHANE_M3_PER_KG_COD / _USUAL_METHANE_SHARE,
+}
 _MOST_FACTOR = 10
 """Beyond any error of a substrate, and short of the 24 between a day and an hour."""
 _LEAST_VALUES = 12
 
 
-def usual_supply(config: PlantFile, plant: Plant) -> tuple[float, float]:
-    """Of the nominal feeds: m³/d, and kg/d of degradable COD."""
-    supply = plant.supply(np.array([[feed.nominal_t_per_d] for feed in config.feeds]))[:, 0]
-    return float(supply[0]), float(supply[1:][_DEGRADABLE].sum())
+def degradable_cod_kg_per_t(plant: Plant) -> Array:
+    """Of each feed: all that can become methane, dissolved or not."""
+    influents = plant.supply(np.eye(len(plant.substrates)))[1:]
+    return np.asarray(influents[_DEGRADABLE].sum(axis=0))
 
 
 def require_possible_gas(log: "PlantLog", config: PlantFile) -> None:
     """Refuse a meter that is far from the feed's yield for nearly all of the time that it runs."""
     plant = config.plant()
-    _, cod_kg_per_d = usual_supply(config, plant)
-    behind_store = {name for sensor in config.sensors for name in sensor.consumers}
+    cod_kg_per_d = degradable_cod_kg_per_t(plant) @ config.nominal_t_per_d
     for sensor in config.sensors:
         is_flow = sensor.output in _M3_PER_KG_COD and not sensor.consumers
-        if not is_flow or sensor.reports == "totaliser" or sensor.name in behind_store:
+        if not is_flow or sensor.reports == "totaliser" or sensor.name in config.behind_store:
             continue
-        names = sensor.tanks or (plant.tanks[0].name,)
-        share = sum(tank.feed_share for tank in plant.tanks if tank.name in names)
+        share = sum(tank.feed_share for tank in plant.tanks if tank.name in config.tanks_of(sensor))
         per_share = cod_kg_per_d * _M3_PER_KG_COD[str(sensor.output)] * sensor.scale
         values = log.series[sensor.name].values if sensor.name in log.series else np.empty(0)
         if len(values := values[values > 0]) < _LEAST_VALUES or not share * per_share:

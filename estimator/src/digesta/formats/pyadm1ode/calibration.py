@@ -7,7 +7,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field, PositiveFloat
 
 from digesta.base.errors import InputError
-from digesta.formats.pyadm1ode.documents import as_name, checked, read_document
+from digesta.formats.mistakes import checked
+from digesta.formats.pyadm1ode.documents import as_name, read_document
 from digesta.formats.section import Section
 from digesta.plant.kinetics import KINETIC_NAMES
 

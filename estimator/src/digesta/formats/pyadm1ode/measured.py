@@ -9,6 +9,7 @@ from pydantic import Field, NonNegativeFloat, model_validator
 from digesta.base.errors import InputError
 from digesta.formats.pyadm1ode.native import Native, Share
 from digesta.formats.section import Section
+from digesta.formats.units import METHANE_M3_PER_KG_COD
 from digesta.plant.composition import ACID_KA, ACID_KG_COD_PER_KMOL, MASS_KG_PER_KG_COD
 from digesta.plant.states import ACIDS, POOLS, STATE
 from digesta.plant.substrates import Analysis, Substrate, dissociated, with_ions
@@ -17,7 +18,6 @@ Percent = Annotated[float, Field(ge=0, le=100)]
 
 _MANURE = re.compile(r"mist|g\S{1,3}lle|manure|slurry|dung", re.IGNORECASE)
 _LIGNIN_KG_PER_KG_COD = 0.63966
-_METHANE_M3_PER_KG_COD = 0.35
 _TITRATED_TO_PH = 4.3
 _REPORT_ROUNDING_PERCENT = 0.5
 
@@ -95,7 +95,7 @@ class Measured(Section):
             substrate = self._degrading(share)
             rows = [STATE[name] for name in (*POOLS, *(f"S_{acid}" for acid in ACIDS))]
             organic_t_m3 = substrate.density_kg_m3 * self.TS * self.VS / 1e7
-            return float(substrate.influent[rows].sum() * _METHANE_M3_PER_KG_COD / organic_t_m3)
+            return float(substrate.influent[rows].sum() * METHANE_M3_PER_KG_COD / organic_t_m3)
 
         lowest, highest, measured = methane_m3_per_t(0), methane_m3_per_t(1), self.BMP or 0.0
         if not lowest <= measured <= highest:
@@ -114,9 +114,15 @@ class Measured(Section):
         slow = self.fsOTS
         slow = float(bool(_MANURE.search(self.substrate_class or ""))) if slow is None else slow
         analysis = Native(
-            **{"TS": 10 * self.TS, "fRA": 1 - self.VS / 100, "fRP": self.RP / 100},
-            **{"fRFe": self.RL / 100, "aXI": inert, "aSi": self.aSi, "fOTSrf": self.fOTSrf},
-            **{"fsOTS": slow, "ffOTS": 1 - slow if self.ffOTS is None else self.ffOTS},
+            TS=10 * self.TS,
+            fRA=1 - self.VS / 100,
+            fRP=self.RP / 100,
+            fRFe=self.RL / 100,
+            aXI=inert,
+            aSi=self.aSi,
+            fOTSrf=self.fOTSrf,
+            fsOTS=slow,
+            ffOTS=1 - slow if self.ffOTS is None else self.ffOTS,
             fRF=max(min(self.RF or 0, self.VS - self.RP - self.RL), 0) / 100,
             pH=self.pH,
             NH4=self.NH4 if self.Snh4 is None else self.Snh4 * 14 / 18,
@@ -141,10 +147,8 @@ class Measured(Section):
         solids_kg_m3 = analysis.density_kg_m3 * analysis.solids_kg_per_t / 1000
         wall_cod = solids_kg_m3 * (wall - lignin) / MASS_KG_PER_KG_COD["ch"]
         cod = {kind: solids_kg_m3 * contents[kind] / MASS_KG_PER_KG_COD[kind] for kind in contents}
-        total, degradable = (
-            wall_cod + sum(cod.values()),
-            1 - analysis.inert - analysis.inert_soluble,
-        )
+        total = wall_cod + sum(cod.values())
+        degradable = 1 - analysis.inert - analysis.inert_soluble
         states = {
             "X_PS_ch": degradable * wall_left * wall_cod,
             "S_I": analysis.inert_soluble * total,

@@ -33,9 +33,16 @@ class Native(Section):
         if abs(self.fsOTS + self.ffOTS - 1) > 1e-6:
             raise InputError(f"fsOTS + ffOTS is {self.fsOTS + self.ffOTS:g}. Make that 1.")
         return Analysis(
-            **{"solids_kg_per_t": self.TS, "fibre": self.fRF, "protein": self.fRP},
-            **{"lipid": self.fRFe, "ash": self.fRA, "inert": self.aXI, "inert_soluble": self.aSi},
-            **{"fibre_degradable": self.fOTSrf, "slow": self.fsOTS, "ph": self.pH},
+            solids_kg_per_t=self.TS,
+            fibre=self.fRF,
+            protein=self.fRP,
+            lipid=self.fRFe,
+            ash=self.fRA,
+            inert=self.aXI,
+            inert_soluble=self.aSi,
+            fibre_degradable=self.fOTSrf,
+            slow=self.fsOTS,
+            ph=self.pH,
             ammonium_kg_n_m3=self.NH4,
             acids_kg_m3=self.FFS,
             acid_capacity_mol_m3=self.KS43,

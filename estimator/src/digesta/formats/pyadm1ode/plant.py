@@ -10,7 +10,8 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat
 
 from digesta.base.errors import InputError
-from digesta.formats.pyadm1ode.documents import as_name, checked, read_document
+from digesta.formats.mistakes import checked
+from digesta.formats.pyadm1ode.documents import as_name, read_document
 from digesta.formats.tank_settings import TEMPERATURE_RANGE_C
 from digesta.plant.tank import ZERO_C_IN_K
 

@@ -32,7 +32,7 @@ def read_state(path: Path) -> list[float]:
     values = NumberReader(decimal_mark(sheet, columns)).values(cells)
     for index in np.flatnonzero(np.isnan(values)):
         raise InputError(f"{path}, line {rows.index[0]}: {STATE_NAMES[index]} is no number.")
-    return values.tolist()
+    return [float(value) for value in values]
 
 
 def named_state(values: Sequence[float], place: str) -> dict[str, float]:

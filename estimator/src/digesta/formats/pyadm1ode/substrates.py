@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from digesta.base.errors import InputError
-from digesta.formats.pyadm1ode.documents import checked, read_document
+from digesta.formats.mistakes import checked
+from digesta.formats.pyadm1ode.documents import read_document
 from digesta.formats.pyadm1ode.measured import Measured
 from digesta.formats.pyadm1ode.native import Native
 
