@@ -4,8 +4,9 @@ import tomlkit
 
 from digesta.base.errors import InputError
 from digesta.estimator import Batch, Reading
-from digesta.formats.plant_file import example_text, load_example, load_plant
+from digesta.formats.plant_file import example_text, load_example, load_plant, parse_plant
 from digesta.neural.choice import Choice
+from digesta.neural.feed_plans import feed_plans
 from digesta.neural.lessons import lessons_from
 from digesta.neural.network import answers
 from digesta.neural.observer import Observer
@@ -14,8 +15,16 @@ from digesta.neural.quantities import QUANTITY
 from digesta.neural.recording import record_of, tick_pieces
 from digesta.neural.training import Training, train
 from digesta.neural.weights import load_weights
+from tests.formats.plants import plant_tables
 from tests.neural.plants import quick
 from tests.programs import digesta
+
+
+@pytest.mark.parametrize("state", ["S_su", "S_pro", "X_S_ch", "X_PF_ch"])
+def test_plans_vary_about_the_nominal_feed_in_whatever_form_its_cod_comes(state):
+    config = parse_plant(plant_tables("own", substrates={"own": {"influent": {state: 50}}}))
+    first_t_per_d = feed_plans(config, 48, 64, np.random.default_rng(0))[0]
+    assert 0.3 * 30 <= first_t_per_d.min() < 30 < first_t_per_d.max() <= 2 * 30
 
 
 def test_a_tiny_network_learns_a_users_own_plant_in_seconds(tmp_path):

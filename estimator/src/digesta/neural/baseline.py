@@ -35,7 +35,7 @@ class WarmUp(NamedTuple):
     def feed(self, config: PlantFile, first_t_per_d: Array) -> Array:
         own = self.feed_t_per_d
         feed = first_t_per_d if own is None else np.zeros_like(first_t_per_d) + np.c_[own]
-        return np.where(feed.any(axis=0), feed, nominal_feed(config))
+        return np.where(feed.any(axis=0), feed, config.nominal_t_per_d[:, None])
 
 
 class Runs(NamedTuple):
@@ -45,10 +45,6 @@ class Runs(NamedTuple):
     """(rows, tanks, quantities, ...), compressed."""
     readings: Array
     """(ticks, sensors, ...): what ideal sensors would read."""
-
-
-def nominal_feed(config: PlantFile) -> Array:
-    return np.array([[feed.nominal_t_per_d] for feed in config.feeds])
 
 
 def run_baseline(

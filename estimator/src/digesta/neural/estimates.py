@@ -13,8 +13,8 @@ from scipy.special import ndtr
 
 from digesta.base.times import rfc3339
 from digesta.estimator import Batch, Belief, Estimate, Estimator
-from digesta.neural.quantities import QUANTITY, Band, Course
-from digesta.plant import KINETIC_NAMES, N_STATES
+from digesta.neural.quantities import KINETIC_FACTORS, QUANTITY, Band, Course
+from digesta.plant import N_STATES
 
 
 def band_from(estimator: Estimator, estimates: Sequence[Estimate]) -> Band:
@@ -52,7 +52,7 @@ def with_course(
     estimator: Estimator, estimates: Sequence[Estimate], course: Course
 ) -> Iterator[Estimate]:
     """The same, and with other kinetics where the filter estimates them."""
-    places = np.array([estimator.layout.index.get(f"{name}_factor", -1) for name in KINETIC_NAMES])
+    places = np.array([estimator.layout.index.get(name, -1) for name in KINETIC_FACTORS])
     rows, factors = places[places >= 0], np.exp(course.log_kinetics[places >= 0])
     stds = factors * course.log_kinetics_std[places >= 0]
     for step, estimate in enumerate(with_band(estimator, estimates, course.band)):

@@ -10,7 +10,7 @@ import numpy as np
 
 from digesta.base.arrays import Array, Indices
 from digesta.formats.plant_file import PlantFile
-from digesta.neural.baseline import PROBES, Runs, WarmUp, nominal_feed, run_baseline
+from digesta.neural.baseline import PROBES, Runs, WarmUp, run_baseline
 from digesta.neural.regression import regress
 from digesta.neural.ticks import Record, noise_std, tick_days, ticks_per_day
 
@@ -65,7 +65,7 @@ def _view(
     feed, _ = _running_means(record.feed_t_per_d, days, rows)
     reading, _ = _running_means(record.readings, days, rows, _MEMORY_DAYS[[_DAY]])
 
-    baseline, nominal = runs.quantities[..., 0], nominal_feed(config)
+    baseline, nominal = runs.quantities[..., 0], config.nominal_t_per_d[:, None]
     fits = list(_regressions(config, runs, record.readings, rows))
     effects = runs.quantities[..., 1:] - runs.quantities[..., :1]
     elapsed = np.exp(-rows[:, None] * days / _MEMORY_DAYS[1:])

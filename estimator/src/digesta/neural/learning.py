@@ -41,13 +41,10 @@ def loss(network: Network, daily: Any, asked: Any, day: Any, answers: Any) -> ja
 
 
 def learn(network: Network, batches: Iterable[Lessons], steps: int) -> Network:
-    rate = optax.join_schedules(
-        [
-            optax.linear_schedule(0.0, _PEAK_RATE, steps // 50 + 1),
-            optax.linear_schedule(_PEAK_RATE, 0.0, steps - steps // 50),
-        ],
-        [steps // 50 + 1],
-    )
+    warm_up = steps // 50 + 1
+    rising = optax.linear_schedule(0.0, _PEAK_RATE, warm_up)
+    falling = optax.linear_schedule(_PEAK_RATE, 0.0, steps + 1 - warm_up)
+    rate = optax.join_schedules([rising, falling], [warm_up])
     optimiser = optax.chain(
         optax.clip_by_global_norm(1.0), optax.contrib.muon(rate, weight_decay=0.1)
     )
@@ -59,7 +56,7 @@ def learn(network: Network, batches: Iterable[Lessons], steps: int) -> Network:
 
     state = optimiser.init(network)
     for batch in batches:
-        network, state = step(network, state, batch[:4])
+        network, state = step(network, state, (batch.daily, batch.asked, batch.day, batch.answers))
         network.last.weight.block_until_ready()  # or the progress bar would run ahead
     if not all(np.isfinite(leaf).all() for leaf in jax.tree.leaves(network)):
         raise NumericalError("The training diverged. Try another --seed.")

@@ -11,7 +11,7 @@ from digesta.formats.plant_file import PlantFile
 from digesta.neural.features import view
 from digesta.neural.network import Network, Scales, answers
 from digesta.neural.quantities import NAMES, Band, Course, expand
-from digesta.neural.ticks import Record, tick_days, ticks_per_day
+from digesta.neural.ticks import Record, ticks_in, ticks_per_day
 from digesta.neural.weights import Weights
 from digesta.plant import KINETIC_NAMES, Plant
 
@@ -29,7 +29,7 @@ class Observer:
     def __init__(self, config: PlantFile, weights: Weights) -> None:
         weights.check(config)
         self.config, self.weights = config, weights
-        self.ticks = round(weights.header.days / tick_days(config)) + 1
+        self.ticks = ticks_in(config, weights.header.days)
         """The most that it was trained for."""
         self.network = _restored(weights, len(config.tanks))
 

@@ -1,4 +1,4 @@
-"""Simulated plants to learn from: what the plant file allows, under loads that vary widely."""
+"""Simulated plants to learn from: what the plant file allows, read with gaps."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -13,17 +13,15 @@ from digesta.estimator.pieces import Observation
 from digesta.estimator.prior import SOURED_PH
 from digesta.estimator.process import Process
 from digesta.formats.plant_file import PlantFile
-from digesta.neural.baseline import WarmUp, nominal_feed
-from digesta.neural.ticks import Record, noise_std, tick_days, ticks_per_day
-from digesta.plant import KINETIC_NAMES, OUTPUT, STATE
+from digesta.neural.baseline import WarmUp
+from digesta.neural.feed_plans import feed_plans, log_uniform
+from digesta.neural.quantities import KINETIC_FACTORS
+from digesta.neural.ticks import Record, noise_std, tick_days, ticks_in, ticks_per_day
+from digesta.plant import OUTPUT
 from digesta.simulator import recipe
 
-LOAD_FACTORS = (0.3, 2.0)
-"""On the COD of the nominal feed."""
-_MOST_FLOW_FACTOR = 3.5
-_PHASE_DAYS = 9.0
 _VISIT_DAYS = (1.0, 3.0, 7.0, 7.0, 14.0)
-_GROUPS = 8
+_AGE_GROUPS = 8
 _RTOL = 1e-3
 
 
@@ -39,9 +37,9 @@ class Plants(NamedTuple):
 def varied_plants(config: PlantFile, days: float, count: int, rng: Generator) -> Iterator[Plants]:
     """Clouds without end. Kinetics, pasts and the model's errors follow the plant file's priors."""
     process = Process(config, Layout(config))
-    ticks = round(days / tick_days(config)) + 1
+    ticks = ticks_in(config, days)
     while True:
-        yield _simulate(config, process, _feed_plans(config, ticks, count, rng), rng)
+        yield _simulate(config, process, feed_plans(config, ticks, count, rng), rng)
 
 
 def recipe_plants(count: int, rng: Generator) -> Iterator[Plants]:
@@ -79,52 +77,9 @@ def with_gaps(config: PlantFile, plants: Plants, rng: Generator) -> Plants:
     return plants._replace(record=plants.record._replace(readings=np.where(read, readings, np.nan)))
 
 
-def _log_uniform(bounds: tuple[float, float], shape: tuple[int, ...], rng: Generator) -> Array:
-    """Logarithms, spread evenly between those of the bounds."""
-    low, high = np.log(bounds)
-    return rng.uniform(float(low), float(high), shape)
-
-
 def _outage(days: Array, count: int, rng: Generator) -> Mask:
     start = rng.uniform(-0.1, 1.5, count) * days[-1]
     return np.asarray((days >= start) & (days < start + rng.exponential(4.0, count)))
-
-
-def _feed_plans(config: PlantFile, ticks: int, count: int, rng: Generator) -> Array:
-    """(ticks, feeds, plants): phases of random load and mix, with ramps between them."""
-    nominal, days = nominal_feed(config), np.arange(ticks)[:, None] * tick_days(config)
-    phases = int(days[-1, 0] / _PHASE_DAYS) + 2
-    rates = _phase_rates(config, phases, count, rng)
-    starts = np.sort(rng.uniform(0, days[-1], (phases - 1, count)), axis=0)
-    plan = np.zeros((ticks, 1, 1)) + rates[0]
-    for start, change in zip(starts, np.diff(rates, axis=0), strict=True):
-        plan += np.clip((days - start) / rng.uniform(0.01, 2, count), 0, 1)[:, None] * change
-    # The last group is fed in pulses.
-    period = rng.integers(1, max(ticks_per_day(config) // 3, 1) + 1, count // _GROUPS)
-    plan[1:, :, count - len(period) :] *= (
-        np.arange(1, ticks)[:, None, None] % period == 0
-    ) * period
-    fixed = np.array([[feed.model == "nominal"] for feed in config.feeds])
-    return np.where(fixed, nominal, np.maximum(plan, 0.0))
-
-
-def _phase_rates(config: PlantFile, phases: int, count: int, rng: Generator) -> Array:
-    nominal = nominal_feed(config)
-    shape = (phases, len(nominal), count)
-    usual = np.where(nominal > 0, nominal, 0.05 * nominal.sum())
-    mixes = usual * rng.lognormal(0, 0.5, shape) * (rng.random(shape) < 0.8)
-    mixes = np.where(mixes.any(axis=1, keepdims=True), mixes, usual)
-    log_loads = _log_uniform(LOAD_FACTORS, (phases, 1, count), rng)
-    pull = rng.random(count)
-    for phase in range(1, phases):
-        mixes[phase] = np.where(rng.random(count) < 0.6, mixes[phase], mixes[phase - 1])
-        log_loads[phase] += pull * (log_loads[phase - 1] - log_loads[phase])
-    brought = config.plant().supply(np.eye(len(nominal)))[1:]
-    cod_per_t = brought[STATE["X_PS_ch"] : STATE["X_S_ch"]].sum(axis=0) + brought[STATE["S_ac"]]
-    by_cod = np.exp(log_loads) * (cod_per_t @ nominal) / (cod_per_t @ mixes + 1e-9)[:, None]
-    by_flow = _MOST_FLOW_FACTOR * nominal.sum() / mixes.sum(axis=1, keepdims=True)
-    rates: Array = mixes * np.minimum(by_cod, by_flow)
-    return rates
 
 
 def _simulate(config: PlantFile, process: Process, plan: Array, rng: Generator) -> Plants:
@@ -133,13 +88,13 @@ def _simulate(config: PlantFile, process: Process, plan: Array, rng: Generator) 
     noisy = np.maximum(plan * (1 + error * rng.standard_normal(plan.shape)), 0.0)
     models = np.array([[feed.model] for feed in config.feeds])
     fed = np.where(models == "nominal", noisy, plan)
-    known = np.where(models == "reported", noisy, nominal_feed(config))
+    known = np.where(models == "reported", noisy, config.nominal_t_per_d[:, None])
 
     cloud = layout.prior_std[:, None] * rng.standard_normal((layout.size, count))
     start = _warm_up(config, process, cloud, plan[0], rng)
     soured = (process.plant.outputs(start)[:, OUTPUT["ph"]] < SOURED_PH).any(axis=0)
     states, ideal = np.empty((len(plan), *start.shape)), []
-    everything = [Observation(index, 0, 0.0, None) for index in range(len(config.sensors))]
+    everything = [Observation(index, 0, 0.0) for index in range(len(config.sensors))]
     drift_ticks = max(ticks_per_day(config) // 4, 1)
     drift = layout.noise(drift_ticks * days)
     for tick, feed in enumerate(fed):
@@ -156,7 +111,7 @@ def _simulate(config: PlantFile, process: Process, plan: Array, rng: Generator) 
     states[..., soured] = np.nan
     clean = np.array(ideal)
     readings = clean + noise_std(config, clean) * rng.standard_normal(clean.shape)
-    kinetics = parameters[layout.rows(*(f"{name}_factor" for name in KINETIC_NAMES))]
+    kinetics = parameters[layout.rows(*KINETIC_FACTORS)]
     return Plants(Record(known, np.maximum(readings, 0.0)), states, kinetics)
 
 
@@ -166,10 +121,10 @@ def _warm_up(
     """Plants of random age and past load."""
     history, count = config.history, cloud.shape[1]
     feed = WarmUp.of(config).feed(config, first_t_per_d)
-    feed = feed * np.exp(_log_uniform(history.load_factor, (count,), rng))
+    feed = feed * np.exp(log_uniform(history.load_factor, (count,), rng))
     states, factors = process.plant.start_state(feed), np.exp(process.parameters(cloud))
-    for group in np.array_split(np.arange(count), _GROUPS):
-        age = float(np.exp(_log_uniform(history.age_days, (), rng)))
+    for group in np.array_split(np.arange(count), _AGE_GROUPS):
+        age = float(np.exp(log_uniform(history.age_days, (), rng)))
         past = feed[:, group], age, cloud[:, group], factors[:, group]
         states[..., group] = process.advance(states[..., group], *past, _RTOL).states
     return states

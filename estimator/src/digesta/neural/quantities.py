@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from digesta.base.arrays import Array, Indices
-from digesta.plant import N_STATES, OUTPUT_NAMES, STATE_NAMES, Plant
+from digesta.plant import KINETIC_NAMES, N_STATES, OUTPUT_NAMES, STATE_NAMES, Plant
 from digesta.plant.equations import VENT_PER_D, acid_base_pairs, charge_imbalance
 from digesta.plant.outputs import outputs
 from digesta.plant.states import ACIDS, POOLS
@@ -17,6 +17,8 @@ from digesta.plant.tank import Constants
 
 NAMES = (*STATE_NAMES, *OUTPUT_NAMES)
 QUANTITY = {name: index for index, name in enumerate(NAMES)}
+KINETIC_FACTORS = tuple(f"{name}_factor" for name in KINETIC_NAMES)
+"""Their names among the filter's coordinates."""
 
 # Above its knee a quantity is compressed like a logarithm. Below, it is linear and can pass zero.
 _KNEES = {

@@ -26,6 +26,11 @@ def tick_days(config: PlantFile) -> float:
     return steps_per_tick(config) * config.step_ms / MS_PER_DAY
 
 
+def ticks_in(config: PlantFile, days: float) -> int:
+    """With one at the start."""
+    return round(days / tick_days(config)) + 1
+
+
 def ticks_per_day(config: PlantFile) -> int:
     return max(round(1 / tick_days(config)), 1)
 

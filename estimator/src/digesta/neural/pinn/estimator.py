@@ -33,8 +33,7 @@ class PinnEstimator(Estimator):
             except NumericalError as error:
                 yield from stood_in(steps[done:], "pinn_failed", str(error))
             else:
-                yield from list(zip(beliefs, with_course(self, estimates, course), strict=True))[
-                    done:
-                ]
+                revised = zip(beliefs, with_course(self, estimates, course), strict=True)
+                yield from islice(revised, done, None)
             del known[:-1]
             steps, done = [steps[-1], *islice(filtered, window_steps(self.config))], 1

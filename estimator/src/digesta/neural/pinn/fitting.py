@@ -11,8 +11,8 @@ from digesta.estimator.pieces import Piece
 from digesta.filtering.gaussian import Gaussian
 from digesta.neural.pinn.physics import safe_slopes
 from digesta.neural.pinn.window import Linearised, Window
-from digesta.neural.quantities import Band, Course
-from digesta.plant import KINETIC_NAMES, N_STATES, STATE
+from digesta.neural.quantities import KINETIC_FACTORS, Band, Course
+from digesta.plant import N_STATES, STATE
 
 _MOST_REFERENCES, _MOST_STEPS = 10, 25
 _LONGEST_STEP, _NEAR = 0.7, 0.05
@@ -35,7 +35,7 @@ def fit(estimator: Estimator, prior: Gaussian, ticks: Sequence[Piece], guess: Ar
 def _start(estimator: Estimator, prior: Gaussian, guess: Array) -> Array:
     """The prior's mean, given the kinetics of the guess."""
     index = estimator.layout.index
-    own = [index[f"{name}_factor"] for name in KINETIC_NAMES if f"{name}_factor" in index]
+    own = [index[name] for name in KINETIC_FACTORS if name in index]
     crossed = prior.covariance[:, own]
     start: Array = (
         prior.mean + crossed @ np.linalg.lstsq(crossed[own], (guess - prior.mean)[own])[0]

@@ -16,12 +16,13 @@ from digesta.filtering.gaussian import Gaussian
 from digesta.neural.pinn.least_squares import NormalEquations, Residuals, hidden_layer
 from digesta.neural.pinn.physics import LOG_H, Local, physics, safe_slopes
 from digesta.neural.pinn.reference import reference, with_log_h
+from digesta.neural.quantities import KINETIC_FACTORS
 from digesta.neural.recording import record_of
 from digesta.neural.ticks import noise_std
-from digesta.plant import KINETIC_NAMES, N_STATES, STATE, STATE_NAMES
+from digesta.plant import N_STATES, STATE, STATE_NAMES
 
 # How far a tick may miss the equations: a coordinate that forgets within it, and one that does not.
-# These calibrate the band: with a third as much, ± 2σ held 91 % of the truth and not 94 %.
+# They set the width of the band, and are chosen so that ± 2σ holds.
 _FAST_SLACK, _SLOW_SLACK = 1e-2, 3e-4
 _SIZES = {"S_cation": 0.02, "S_anion": 0.02, "p_gas_co2": 1e-3, "pTOTAL": 1e-4}
 """Of the filter's coordinates that are no logarithms."""
@@ -53,7 +54,7 @@ class Window:
         self._record = record_of(self._config, [ticks[0]._replace(observations=()), *ticks])
 
         self.hidden, self.parameters = hidden_layer(len(ticks) + 1), start[n:size]
-        rows = layout.rows(*(f"{name}_factor" for name in KINETIC_NAMES))
+        rows = layout.rows(*KINETIC_FACTORS)
         self.to_kinetics = np.equal.outer(rows, np.arange(size - n)).astype(float)
         self.drifts: Mask = self.to_kinetics.sum(axis=0) == 0
         factors = np.exp(self._process.parameters(start[:, None]))
