@@ -36,7 +36,7 @@ class IdealSensors:
                 self._matrix[row] = 0
                 self._fixed[row] = sensor.scale * (sensor.capacity_m3 or 1000) / 2
             elif sensor.measures == "temperature":
-                tanks = [t for t in config.tanks if t.name in sensor.tanks] or config.tanks[:1]
+                tanks = [t for t in config.tanks if t.name in config.tanks_of(sensor)]
                 self._fixed[row] = sensor.from_celsius(fmean(t.temperature_c for t in tanks))
             elif sensor.measures in SUBSTRATE_ANALYSES:
                 nominal = nominal_analysis(sensor, config.feeds, config.substrates)

@@ -14,12 +14,14 @@ from numpy.random import Generator
 from digesta.base.arrays import Array, Mask
 from digesta.base.times import MS_PER_HOUR
 from digesta.formats.plant_file import load_example
-from digesta.plant import KINETIC_NAMES, N_STATES, OUTPUT, OUTPUT_NAMES, STATE, Plant
+from digesta.formats.yields import degradable_cod_kg_per_t
+from digesta.plant import KINETIC_NAMES, N_STATES, OUTPUT, OUTPUT_NAMES, Plant
 from digesta.simulator.modes import LOWEST_PH, MODES, PHASES, Mode
 from digesta.simulator.series import SENSORS, SimulatedSeries
 from digesta.simulator.truth import START_MS
 
-ROWS = 60 * 24 + 1
+PHASE_DAYS = 10
+ROWS = PHASES * PHASE_DAYS * 24 + 1
 KINETIC_STD = 0.25
 MOST_T_PER_D = 80.0
 TRANSIENT_DAYS = 2.0
@@ -27,9 +29,6 @@ CLOUD = 128
 """Candidates drawn at a time. It is part of what a seed means."""
 
 _DAYS = np.arange(ROWS) / 24
-_DEGRADABLE = [
-    i for name, i in STATE.items() if name.startswith(("X_PS", "X_PF")) or name == "S_ac"
-]
 _NOISE_RELATIVE = np.array([0.03, 0.04, 0.04, 0.0, 0.0])
 _NOISE_ABSOLUTE = np.array([0.0, 0.0, 0.0, 0.02, 0.2])
 _FEED_NOISE_RELATIVE = 0.05
@@ -50,7 +49,7 @@ class Candidates(NamedTuple):
 
     def feed_t_per_d(self, days: Array) -> Array:
         """(days, feeds, candidates). A change follows a smoothstep over one day."""
-        phase = np.searchsorted(np.arange(1, PHASES - 1) * 10 + 5, days)
+        phase = np.searchsorted((np.arange(1, PHASES - 1) + 0.5) * PHASE_DAYS, days)
         share = np.clip(days[:, None] - self.change_days[phase], 0, 1)[:, None]
         share = share * share * (3 - 2 * share)
         return (1 - share) * self.phase_t_per_d[phase] + share * self.phase_t_per_d[phase + 1]
@@ -79,9 +78,8 @@ def stream(seed: int, unknown_history: bool = False) -> Iterator[SimulatedSeries
     its first feed, and kept if its pH holds.
     """
     config = load_example("benchmark")
-    nominal = np.array([feed.nominal_t_per_d for feed in config.feeds])
     streams = [
-        _of_mode(config.plant(), nominal, mode, [seed, index], unknown_history)
+        _of_mode(config.plant(), config.nominal_t_per_d, mode, [seed, index], unknown_history)
         for index, mode in enumerate(MODES)
     ]
     return map(next, cycle(streams))
@@ -106,15 +104,14 @@ def _of_mode(
 
 
 def draw(plant: Plant, nominal: Array, mode: Mode, rng: Generator) -> Candidates:
-    mixes = _mixes(nominal, rng)
-    cod_per_t = plant.supply(np.eye(len(nominal)))[1:][_DEGRADABLE].sum(axis=0)
+    mixes, planned_days = _mixes(nominal, rng), PHASE_DAYS * np.arange(1, PHASES)[:, None]
+    cod_per_t = degradable_cod_kg_per_t(plant)
     wanted_cod = mode.loads(rng, CLOUD) * (cod_per_t @ nominal) / nominal.sum()
     total_t_per_d = np.minimum(wanted_cod / (cod_per_t @ mixes), MOST_T_PER_D)
     return Candidates(
         kinetic_factors=rng.lognormal(0, KINETIC_STD, (len(KINETIC_NAMES), CLOUD)),
         phase_t_per_d=mixes * total_t_per_d[:, None],
-        change_days=10 * np.arange(1, PHASES)[:, None]
-        + rng.uniform(-1.5, 1.5, (PHASES - 1, CLOUD)),
+        change_days=planned_days + rng.uniform(-1.5, 1.5, (PHASES - 1, CLOUD)),
         past_load=np.ones(CLOUD),
     )
 

@@ -1,6 +1,7 @@
 """One series of the benchmark: what the estimator may see, and the truth to score it against."""
 
 from dataclasses import dataclass
+from math import isnan
 
 import numpy as np
 
@@ -56,6 +57,4 @@ class SimulatedSeries(Series):
 
 def _batch(t_ms: int, row: list[float]) -> Batch:
     values = zip(SENSORS + FEEDS + LAB, row, strict=True)
-    return Batch(
-        t_ms, tuple(Reading(t_ms, name, value) for name, value in values if value == value)
-    )
+    return Batch(t_ms, tuple(Reading(t_ms, name, x) for name, x in values if not isnan(x)))

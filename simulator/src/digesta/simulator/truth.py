@@ -53,7 +53,7 @@ def _moments(config: PlantFile, scenario: Scenario, start_ms: int) -> Iterator[M
     }
     plant, ideal, step_days = config.plant(), IdealSensors(config), config.step_ms / MS_PER_DAY
     kinetics = kinetics_rng.lognormal(0, scenario.kinetic_mismatch, (len(KINETIC_NAMES), 1))
-    nominal = np.array([[feed.nominal_t_per_d] for feed in config.feeds])
+    nominal = config.nominal_t_per_d[:, None]
 
     def dosed(planned: Array) -> Array:
         noise = feed_rng.normal(1, scenario.substrate_noise_relative, planned.shape)

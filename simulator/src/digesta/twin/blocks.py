@@ -13,7 +13,6 @@ from digesta.plant.states import POOLS
 class Block(NamedTuple):
     name: str
     title: str
-    observability: str
     least_coverage_percent: float
     states: tuple[str, ...]
 
@@ -23,21 +22,20 @@ _GAS = ("p_gas_h2", "p_gas_ch4", "p_gas_co2", "pTOTAL")
 _IONS = ("S_va_ion", "S_bu_ion", "S_pro_ion", "S_ac_ion", "S_hco3_ion", "S_nh3")
 
 BLOCKS = (
-    Block("methanogenesis", "Methane formation", "strong", 80, _METHANOGENESIS + _GAS),
-    Block("charge_balance", "Ions and buffer", "strong", 80, ("S_cation", "S_anion", *_IONS)),
+    Block("methanogenesis", "Methane formation", 80, _METHANOGENESIS + _GAS),
+    Block("charge_balance", "Ions and buffer", 80, ("S_cation", "S_anion", *_IONS)),
     Block(
         "acidogenesis_substrates",
         "Sugars and higher acids",
-        "medium",
         80,
         ("S_su", "S_aa", "S_va", "S_bu", "S_pro"),
     ),
-    Block("acidogenesis_biomass", "Acid formers", "weak", 40, ("X_su", "X_aa", "X_c4", "X_pro")),
-    Block("hydrolysis_sums", "Solids in hydrolysis", "weak", 40, POOLS[6:]),
-    Block("disintegration_split", "Slow and fast solids", "structurally limited", 40, POOLS[:6]),
-    Block("nitrogen", "Ammonium", "open loop", 20, ("S_nh4",)),
-    Block("inerts", "Inert matter", "open loop", 20, ("S_I", "X_I")),
-    Block("fa_block", "Fats", "open loop", 20, ("S_fa", "X_fa")),
+    Block("acidogenesis_biomass", "Acid formers", 40, ("X_su", "X_aa", "X_c4", "X_pro")),
+    Block("hydrolysis_sums", "Solids in hydrolysis", 40, POOLS[6:]),
+    Block("disintegration_split", "Slow and fast solids", 40, POOLS[:6]),
+    Block("nitrogen", "Ammonium", 20, ("S_nh4",)),
+    Block("inerts", "Inert matter", 20, ("S_I", "X_I")),
+    Block("fa_block", "Fats", 20, ("S_fa", "X_fa")),
 )
 
 

@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from itertools import islice
-from typing import Literal, NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from digesta.estimator import Batch, Belief, Estimator
+from digesta.formats.channels import FeedModel
 from digesta.formats.plant_file import PlantFile
 from digesta.simulator.scenario import Scenario
 from digesta.simulator.truth import Moment, simulate
@@ -26,7 +27,7 @@ class Experiment(Scenario):
     dt_hours: float = Field(1.0, ge=1 / 3600, le=24)
     initial_perturbation_relative: float = Field(0.05, ge=0, le=1)
     plot_from_day: float = Field(0.0, ge=0)
-    feed_model: Literal["reported", "nominal", "random_walk", "ou"] | None = None
+    feed_model: FeedModel | None = None
     """What the filter assumes of every feed, in place of the plant file's choice."""
     ph_drift_per_day: float = Field(0.005, ge=-1, le=1)
 

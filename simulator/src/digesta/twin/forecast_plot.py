@@ -12,6 +12,7 @@ from digesta.estimator.forecast import BAND, Forecast
 from digesta.estimator.forecast_text import advice_lines
 from digesta.formats.plant_file import PlantFile
 from digesta.twin.canvas import GREEN, GREY, RED, STYLE, colour_of, panels
+from digesta.twin.track import output_name
 
 
 @mpl.rc_context(STYLE)
@@ -30,11 +31,8 @@ def plot_forecast(
 
     lines = [(gas, "q_gas", 0, "")]
     for index, tank in enumerate(config.tanks):
-        prefix = f"{tank.name}." if index else ""
-        lines += [
-            (ph, prefix + "ph", index, ""),
-            (ratio, prefix + advice["ratio"], index, tank.name),
-        ]
+        lines.append((ph, output_name(config, tank.name, "ph"), index, ""))
+        lines.append((ratio, output_name(config, tank.name, advice["ratio"]), index, tank.name))
     for axes, name, index, tank_name in lines:
         low, median, high = result.bands[name]
         axes.plot(days, median, ".-", color=colour_of(index), label=tank_name)

@@ -18,7 +18,7 @@ def open_loop(
     """States and outputs, each (steps, tanks, ...). With no start it warms up at the first feed."""
     plant, feeds = config.plant(), list(_held_feeds(config, batches))
     if start is None:
-        past = feeds[0] if feeds[0].any() else np.array([[f.nominal_t_per_d] for f in config.feeds])
+        past = feeds[0] if feeds[0].any() else config.nominal_t_per_d[:, None]
         course = [plant.advance(plant.start_state(past), past, WARMUP_DAYS).states]
     else:
         course = [start[..., None]]

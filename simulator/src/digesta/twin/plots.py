@@ -10,8 +10,9 @@ from matplotlib.ticker import ScalarFormatter
 from digesta.base.arrays import Array
 from digesta.formats.channels import Sensor
 from digesta.plant import OUTPUT_UNITS, STATE, STATE_UNITS
-from digesta.twin.canvas import GREEN, GREY, INK, RED, Scene, colour_of, panels, with_legend
+from digesta.twin.canvas import GREEN, GREY, INK, RED, colour_of, panels, with_legend
 from digesta.twin.production import GASES, Meter, cumulative_m3, end_error_percent, running_mean
+from digesta.twin.scene import Scene
 
 STRONG = {
     "S_ac": "Acetate",
@@ -78,7 +79,7 @@ def _measured_ratio(scene: Scene) -> tuple[Array, Array] | None:
     config, found = scene.config, {}
     for sensor in config.sensors:
         channel = scene.first.channels.get(sensor.name)
-        if channel and config.tanks[0].name in (sensor.tanks or (config.tanks[0].name,)):
+        if channel and config.tanks[0].name in config.tanks_of(sensor):
             found[sensor.measures] = channel.t_ms, channel.value / sensor.scale
     acids = "fos_titrated" if config.limits.ratio == "fos_tac_titrated" else "vfa"
     if acids not in found or "tac" not in found:

@@ -25,12 +25,13 @@ class Meter:
 
     @classmethod
     def of(cls, config: PlantFile, output: str) -> "Meter":
-        behind_store = {name for sensor in config.sensors for name in sensor.consumers}
         for sensor in config.sensors:
-            if sensor.measures == output and sensor.name not in behind_store:
-                outputs = tuple(output_name(config, tank, output) for tank in sensor.tanks)
+            if sensor.measures == output and sensor.name not in config.behind_store:
+                outputs = tuple(
+                    output_name(config, tank, output) for tank in config.tanks_of(sensor)
+                )
                 counts = sensor.reports == "totaliser"
-                return cls(sensor.name, outputs or (output,), sensor.scale, sensor.adds_up, counts)
+                return cls(sensor.name, outputs, sensor.scale, sensor.adds_up, counts)
         return cls("", (output,), 1.0, True)
 
     def sees(self, columns: Mapping[str, Array]) -> Array:

@@ -13,9 +13,10 @@ from digesta.formats.plant_file import PlantFile
 from digesta.twin import plots, score_plots, tables, wording
 from digesta.twin.acceptance import judged
 from digesta.twin.blocks import over_states
-from digesta.twin.canvas import STYLE, Scene
+from digesta.twin.canvas import STYLE
 from digesta.twin.page import Page
 from digesta.twin.results import write_summary
+from digesta.twin.scene import Scene
 from digesta.twin.scores import Summary, score
 from digesta.twin.track import Track, Truth
 

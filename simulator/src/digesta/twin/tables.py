@@ -76,11 +76,3 @@ def overall_rows(summaries: Mapping[str, Summary]) -> Rows:
             for name, key in _OVERALL.items()
         ),
     ]
-
-
-def findings(summary: Summary) -> list[tuple[str, str]]:
-    """What failed, with each piece of advice once."""
-    by_advice: dict[str, list[str]] = {}
-    for failure in summary["failures"]:
-        by_advice.setdefault(failure["check"], []).append(failure["failed"])
-    return [(" ".join(failed), check) for check, failed in by_advice.items()]

@@ -57,7 +57,7 @@ def verdict(summary: Summary) -> tuple[str, list[tuple[str, str]]]:
     has_truth = "blocks" in summary
     if not summary["accepted"]:
         headline = "Not accepted" if has_truth else "Treat these estimates with care"
-        return headline, tables.findings(summary)
+        return headline, _findings(summary)
     nis = (
         f"NIS per degree of freedom is {summary['nis_per_dof']:.2f}, within the accepted "
         f"{NIS_RANGE[0]:g}–{NIS_RANGE[1]:g}."
@@ -66,6 +66,14 @@ def verdict(summary: Summary) -> tuple[str, list[tuple[str, str]]]:
         return "Accepted", [("All nine blocks of states reach their mark for coverage.", nis)]
     unknown = "That does not prove the hidden states right: compare them with a laboratory's."
     return "The estimates agree with the sensors", [(nis, unknown)]
+
+
+def _findings(summary: Summary) -> list[tuple[str, str]]:
+    """What failed, with each piece of advice once."""
+    by_advice: dict[str, list[str]] = {}
+    for failure in summary["failures"]:
+        by_advice.setdefault(failure["check"], []).append(failure["failed"])
+    return [(" ".join(failed), check) for check, failed in by_advice.items()]
 
 
 def as_text(summaries: Mapping[str, Summary]) -> str:
