@@ -3,6 +3,7 @@
 python -m tests.benchmarks.filters
 """
 
+import argparse
 import os
 import time
 from contextlib import closing
@@ -89,12 +90,15 @@ def plant_step_seconds(workers):
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rounds", type=int, default=500)
+    rounds = parser.parse_args().rounds
     quick = {
         "filterpy": filterpy_filter(),
         "digesta, the same functions": UnscentedKalmanFilter(*components()),
         "digesta, vectorised=True": UnscentedKalmanFilter(*components(vectorised=True)),
     }
-    fastest_steps(quick, rounds=500, steps=4)
+    fastest_steps(quick, rounds=rounds, steps=4)
 
     counts, build = sorted({1, 2, usable_cores()}), partial(components, slow_pendulums)
     slow = {
@@ -103,7 +107,7 @@ if __name__ == "__main__":
         )
         for count in counts
     }
-    fastest_steps(slow, rounds=10, steps=2)
+    fastest_steps(slow, rounds=max(rounds // 50, 1), steps=2)
     for ukf in slow.values():
         ukf.shutdown()
     for count in counts:

@@ -3,6 +3,7 @@
 python -m tests.benchmarks.forecast_speed
 """
 
+import argparse
 import tempfile
 import time
 import tomllib
@@ -38,9 +39,9 @@ def stored(tables, folder):
     return folder / "store", "--config", folder / "plant.toml"
 
 
-def best_seconds(*arguments):
+def best_seconds(repeats, *arguments):
     seconds = []
-    for _ in range(3):
+    for _ in range(repeats):
         start = time.perf_counter()
         digesta("forecast", *arguments).check_returncode()
         seconds.append(time.perf_counter() - start)
@@ -48,6 +49,9 @@ def best_seconds(*arguments):
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--repeats", type=int, default=3)
+    repeats = parser.parse_args().repeats
     three_tanks = tomllib.loads(example_text("multi-stage")) | {"limits": {"fos_tac": 0.8}}
     for name, tables in {
         "one tank": farm_tables(ammonia_tolerance=2),
@@ -55,8 +59,8 @@ def main():
     }.items():
         with tempfile.TemporaryDirectory() as folder:
             arguments = stored(tables, Path(folder))
-            plain = best_seconds(*arguments)
-            drawn = best_seconds(*arguments, "--plot", Path(folder, "ahead.png"))
+            plain = best_seconds(repeats, *arguments)
+            drawn = best_seconds(repeats, *arguments, "--plot", Path(folder, "ahead.png"))
             print(f"{name}: {plain:.2f} s, and {drawn:.2f} s with a plot")
 
 

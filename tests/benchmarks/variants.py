@@ -92,6 +92,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=20)
     parser.add_argument("--processes", type=int, default=1)
+    parser.add_argument("--lines", type=int, help="of the table; by default all")
     options = parser.parse_args()
-    for line in table(upstream_plant(), range(options.seeds), options.processes):
+    lines = table(upstream_plant(), range(options.seeds), options.processes)
+    for line in islice(lines, options.lines):
         print(line, flush=True)
