@@ -1,4 +1,10 @@
-"""The node's speed through Mosquitto, with the estimator of the `benchmark` plant."""
+"""The node, the simulator and the exporter through Mosquitto, with the `benchmark` plant.
+
+python -m tests.benchmarks.bus
+python -m tests.benchmarks.bus --only backlog --sizes small usual
+
+A year at five-minute steps is in bus_soak.py.
+"""
 
 import argparse
 import asyncio
@@ -6,21 +12,24 @@ import contextlib
 import statistics
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
-import psutil
 import tomlkit
 
 from digesta.bridge.client import connect
 from digesta.bridge.connection import Session
 from digesta.bridge.messages import decode, encode, topic
 from digesta.formats.bus_settings import Bus
+from tests.benchmarks.commands import SIZES, memory_mb
 from tests.bridge.live import Process
 from tests.bridge.plants import START, example_tables, rows, ticked
-from tests.mosquitto import Mosquitto
+from tests.mosquitto import Mosquitto, wait_for
+from tests.programs import digesta
 
 STEP = 300
 DAY_STEPS = 288
+ANY_PORT = ("--metrics", "127.0.0.1:0")
 
 
 class Bench:
@@ -63,15 +72,7 @@ async def bench_with(folder, plants, step=STEP, **settings):
         for name in plants:
             tables = example_tables() | {"name": name, "step_minutes": step / 60, "bus": bus}
             (folder / "plants" / f"{name}.toml").write_text(tomlkit.dumps(tables))
-        flags = (
-            "node",
-            "--config",
-            folder / "plants",
-            "--store",
-            folder,
-            "--metrics",
-            "127.0.0.1:0",
-        )
+        flags = ("node", "--config", folder / "plants", "--store", folder, *ANY_PORT)
         session = Session((topic("+", "out/estimate"), topic("+", "out/status")))
         with Process(folder, *flags) as node:
             async with connect(Bus(broker=broker.address), session) as link:
@@ -80,12 +81,8 @@ async def bench_with(folder, plants, step=STEP, **settings):
                 yield bench, node, flags
 
 
-def memory_mb(node):
-    parent = psutil.Process(node.process.pid)
-    return round(sum(each.memory_info().rss for each in [parent, *parent.children()]) / 1e6)
-
-
-async def one_plant(folder, days, step=STEP):
+async def one_plant(folder, days, step):
+    """A stream at full speed, then 100 single steps, then a lab result as old as the stream."""
     data, figures = rows(round(days * 86_400 / step) + 101, step=step), {}
     async with bench_with(folder, ["one"], step) as (bench, node, _):
         await bench.step(["one"], data[:1])
@@ -105,11 +102,8 @@ async def one_plant(folder, days, step=STEP):
         started = time.perf_counter()
         await bench.send("one", [("lab", lab)])
         await bench.until(lambda: bench.newest["one"][1] == 1)
-        return figures | {"rewind_s": time.perf_counter() - started, "memory_mb": memory_mb(node)}
-
-
-async def one_plant_hourly(folder, days):
-    return await one_plant(folder, days, step=3600)
+        figures["rewind_s"] = time.perf_counter() - started
+        return figures | {"memory_mb": memory_mb(node.process.pid)}
 
 
 async def backlog(folder, count):
@@ -127,45 +121,63 @@ async def backlog(folder, count):
             started, taken, slowest, most_mb = time.perf_counter(), 0, 0, 0
             already = node.metric("inputs_total", outcome="accepted")
             while taken < count:
-                await asyncio.sleep(0.25)
+                await asyncio.sleep(min(0.25, count / 100_000))
                 asked = time.perf_counter()
                 taken = node.metric("inputs_total", outcome="accepted")
                 slowest = max(slowest, time.perf_counter() - asked)
-                most_mb = max(most_mb, memory_mb(node))
+                most_mb = max(most_mb, memory_mb(node.process.pid))
             rate = (count - already) / (time.perf_counter() - started)
     return {"messages_per_s": rate, "slowest_scrape_s": slowest, "memory_mb": most_mb}
 
 
-async def fleet(folder, count, rounds=10):
+async def simulator(folder, days):
+    """The whole of `digesta simulate`, which ends once the node has estimated its last step."""
+    async with bench_with(folder, ["one"], step=3600) as (_, node, _):
+        started, flags = time.perf_counter(), ("--duration-days", days, "--speed-up", "inf")
+        digesta("simulate", "--config", folder / "plants/one.toml", *flags).check_returncode()
+        return {"seconds": time.perf_counter() - started, "memory_mb": memory_mb(node.process.pid)}
+
+
+async def fleet(folder, count, rounds=5):
     plants, data = [f"plant{number}" for number in range(count)], rows(rounds + 1, step=STEP)
     async with bench_with(folder, plants) as (bench, node, _):
         first, *later = [await bench.step(plants, [row]) for row in data]
-        asked = time.perf_counter()
-        node.scrape()
-        return {
-            "first_step_of_all_s": first,
-            "a_step_of_all_s": statistics.median(later),
-            "scrape_s": time.perf_counter() - asked,
-            "memory_mb": memory_mb(node),
-        }
+        figures = {"first_step_of_all_s": first, "a_step_of_all_s": statistics.median(later)}
+        figures["scrape_s"], figures["memory_mb"] = scraped(node)
+        flags = ("exporter", "--config", folder / "plants/plant0.toml", *ANY_PORT)
+        with Process(folder, *flags) as exporter:
+            wait_for(lambda: exporter.scrape().count("\ndigesta_nis_total{") == count)
+            figures["exporter_scrape_s"], figures["exporter_memory_mb"] = scraped(exporter)
+    return figures
+
+
+def scraped(server):
+    asked = time.perf_counter()
+    server.scrape()
+    return time.perf_counter() - asked, memory_mb(server.process.pid)
+
+
+PARTS = {
+    "hourly": (partial(one_plant, step=3600), "days", {"usual": 14}),
+    "five-minute": (partial(one_plant, step=STEP), "days", {"small": 0.25, "usual": 14}),
+    "simulate": (simulator, "days", {"small": 1, "usual": 14, "large": 140}),
+    "backlog": (backlog, "messages", {"small": 2500, "usual": 10_000, "large": 100_000}),
+    "fleet": (fleet, "plants", {"small": 2, "usual": 10, "large": 100}),
+}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--days", type=float, default=14, help="of the stream and the rewind")
-    parser.add_argument("--backlog", type=int, default=100_000)
-    parser.add_argument("--plants", type=int, default=100)
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS))
+    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
     options = parser.parse_args()
-    for part, size in (
-        (one_plant_hourly, options.days),
-        (one_plant, options.days),
-        (backlog, options.backlog),
-        (fleet, options.plants),
-    ):
-        if size:
+    for name in options.only:
+        part, unit, amounts = PARTS[name]
+        for amount in filter(None, map(amounts.get, options.sizes)):
             with tempfile.TemporaryDirectory() as scratch:
-                figures = asyncio.run(part(Path(scratch), size))
-            print(part.__name__, size, {k: round(v, 2) for k, v in figures.items()}, flush=True)
+                figures = asyncio.run(part(Path(scratch), amount))
+            rounded = (f"{key} {round(value, 3)}" for key, value in figures.items())
+            print(f"{name}, {amount} {unit}:", ", ".join(rounded), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """Kill a node under load again and again, and compare its outputs with an offline run."""
 
 import argparse
-import contextlib
 import random
 import signal
 import tempfile
@@ -11,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from digesta.bridge import offline as stored
-from tests.bridge.live import Process, Watcher, peek
+from tests.bridge.live import Process, Watcher, is_gone, peek
 from tests.bridge.plants import numbers, offline, plant_file, quick_plant, rows, ticked
 from tests.mosquitto import Mosquitto, wait_for
 
@@ -27,12 +26,6 @@ def load(data, life, rng):
         messages.insert(place + rng.randrange(20), messages[place])
     lab = {"id": life, "t": part[0]["t"] - (life > 0) * 55 * 3600, "values": {"fos": 2500 + life}}
     return messages, lab
-
-
-def is_gone(process):
-    with contextlib.suppress(psutil.NoSuchProcess):
-        return process.status() == psutil.STATUS_ZOMBIE
-    return True
 
 
 def campaign(folder, kills):

@@ -5,24 +5,22 @@ import asyncio
 import tempfile
 from pathlib import Path
 
-from tests.benchmarks.bus import DAY_STEPS, STEP, bench_with, memory_mb
+from tests.benchmarks.bus import DAY_STEPS, STEP, bench_with
+from tests.benchmarks.commands import memory_mb
 from tests.bridge.plants import START, rows
 
 
 async def soak(folder, days, store_mib):
     memories, sizes = [], []
-    async with bench_with(folder, ["one"], store_mib=store_mib, coalesce_seconds=0) as (
-        bench,
-        node,
-        _,
-    ):
+    settings = {"store_mib": store_mib, "coalesce_seconds": 0}
+    async with bench_with(folder, ["one"], **settings) as (bench, node, _):
         for day in range(days):
             start = START + day * 86_400
             if day % 7 == 6:
                 lab = {"id": day, "t": start - 86_400, "values": {"fos": 2500, "tac": 8900}}
                 await bench.send("one", [("lab", lab)])
             await bench.step(["one"], rows(DAY_STEPS, start, STEP, seed=day))
-            memories.append(memory_mb(node))
+            memories.append(memory_mb(node.process.pid))
             sizes.append(node.metric("store_bytes") / 2**20)
             if day % 30 == 29 or day == days - 1:
                 print(f"day {day + 1}: {memories[-1]} MB, store {sizes[-1]:.1f} MiB", flush=True)

@@ -9,6 +9,7 @@ import subprocess
 import threading
 import urllib.request
 
+import psutil
 from paho.mqtt import client as mqtt
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -141,6 +142,12 @@ class Running(Scraped):
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
+
+
+def is_gone(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
 
 
 def peek(folder, read):

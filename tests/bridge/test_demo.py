@@ -8,6 +8,7 @@ import urllib.request
 
 import psutil
 
+from tests.bridge.live import is_gone
 from tests.mosquitto import wait_for
 from tests.programs import DIGESTA, digesta
 
@@ -44,13 +45,6 @@ def test_on_a_terminal_it_serves_metrics_and_ctrl_c_leaves_results_and_no_proces
         demo.kill()
         os.close(screen)
     assert children
-    wait_for(lambda: all(map(_is_gone, children)))
+    wait_for(lambda: all(map(is_gone, children)))
     assert 1 < json.loads((tmp_path / "out" / "summary.json").read_text())["steps"] < 4801
     assert [path.name for path in tmp_path.iterdir()] == ["out"]
-
-
-def _is_gone(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
