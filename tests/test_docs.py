@@ -1,20 +1,17 @@
-"""The manual's examples run, its commands exist, and its links lead somewhere."""
+"""The manual's examples and commands run, and its links lead somewhere."""
 
-import os
 import re
-import shlex
 import subprocess
 import sys
 import tomllib
-from importlib.util import find_spec
-from pathlib import Path
 
 import pytest
 import typer
 
 from digesta.cli.main import app
+from tests.manual.commands import ROOT, SCRIPT
+from tests.manual.terminal import Terminal, environment
 
-ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
@@ -37,11 +34,10 @@ def test_examples_run_in_the_order_of_their_page(page, tmp_path):
     for language, text in blocks(page, "python", "sh"):
         shell = f"subprocess.run(['bash', '-eo', 'pipefail', '-c', {text!r}], check=True)"
         script.append(text if language == "python" else shell)
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     run = subprocess.run(
         [sys.executable, "-c", "\n".join(script)],
         cwd=tmp_path,
-        env=os.environ | {"PATH": path},
+        env=environment(tmp_path),
         capture_output=True,
         text=True,
         check=False,
@@ -49,21 +45,38 @@ def test_examples_run_in_the_order_of_their_page(page, tmp_path):
     assert run.returncode == 0, run.stderr
 
 
-@pages_with("console")
-def test_long_commands_exist_with_their_options(page):
-    """Campaigns and servers run too long for this test. Other tests run them at a small size."""
+def typed(page):
+    """The commands of each console block, and each script that the text names as its method."""
+    for _, text in blocks(page, "console"):
+        lines = re.findall(r"^\$ (.*)", text.replace("\\\n", " "), re.MULTILINE)
+        yield [re.sub(r" +# .*", "", line) for line in lines]
+    yield from ([line] for line in re.findall(f"`({SCRIPT}[^`]*)`", page.read_text("utf-8")))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [pytest.param(lines, id=f"{page.name} {lines[-1]}") for page in PAGES for lines in typed(page)],
+)
+def test_long_commands_run_at_a_small_size(lines, tmp_path):
+    with Terminal(tmp_path) as terminal:
+        for line in lines:
+            terminal.enter(line)
+
+
+def test_a_command_that_is_unknown_or_wrong_fails(tmp_path):
+    with Terminal(tmp_path) as terminal:
+        with pytest.raises(AssertionError, match="how to run"):
+            terminal.enter("touch new")
+        with pytest.raises(AssertionError, match="No such option"):
+            terminal.enter("digesta twin --no-such-option")
+
+
+@every_page
+def test_commands_within_the_text_exist_with_their_options(page):
     commands = typer.main.get_command(app).commands
-    text = "".join(text for _, text in blocks(page, "console")).replace("\\\n", " ")
-    for line in re.findall(r"^\$ (.*)", text, re.MULTILINE):
-        words = [word for word in shlex.split(line, comments=True) if not re.match(r"\w+=", word)]
-        options = {word.partition("=")[0] for word in words if word.startswith("--")}
-        if Path(words[0]).name == "digesta" and not words[1].startswith("-"):
-            known = {name for p in commands[words[1]].params for name in p.opts + p.secondary_opts}
-            assert options <= known | {"--help"}, line
-        elif words[:2] == ["python", "-m"]:
-            assert find_spec(words[2]), line
-        elif words[0] == "make":
-            assert f"\n{words[1]}:" in (ROOT / "Makefile").read_text(), line
+    for name, rest in re.findall(r"`(?:time )?digesta (\w+)([^`]*)`", page.read_text("utf-8")):
+        known = {flag for p in commands[name].params for flag in p.opts + p.secondary_opts}
+        assert set(re.findall(r"--[\w-]+", rest)) <= known | {"--help"}, name + rest
 
 
 @pages_with("toml")

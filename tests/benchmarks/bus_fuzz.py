@@ -100,7 +100,7 @@ def series(registry):
     return {line.rsplit(b" ", 1)[0] for line in generate_latest(registry).splitlines()}
 
 
-def fuzz(folder, seconds=math.inf, rounds=math.inf, seed=0):
+def fuzz(folder, seconds, rounds, seed):
     rng, deadline, counts = random.Random(seed), time.process_time() + seconds, Counter()
     desk = Desk(quick_plant(mappings=MAPPINGS), folder)
     exporter, registry = Exporter(desk.config.bus, ["benchmark"]), desk.node_metrics.registry
@@ -135,8 +135,9 @@ def fuzz(folder, seconds=math.inf, rounds=math.inf, seed=0):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seconds", type=float, default=600, help="of processor time")
+    parser.add_argument("--rounds", type=int, default=math.inf, help="to end sooner")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     configure_logging(logging.ERROR)
     with tempfile.TemporaryDirectory() as scratch:
-        print(fuzz(Path(scratch), options.seconds, seed=options.seed))
+        print(fuzz(Path(scratch), options.seconds, options.rounds, options.seed))

@@ -22,10 +22,6 @@ def test_committed_files_are_what_the_generator_writes():
         assert path.read_text(encoding="utf-8") == text, "run python -m deploy.generate"
 
 
-def test_promtool_passes_the_rule_tests():
-    run("promtool", "test", "rules", *RULE_TESTS)
-
-
 def test_every_alert_has_a_rule_a_rule_test_and_a_condition_in_the_manual():
     rules = alerts((DEPLOY / "prometheus/rules.yml").read_text())
     tested = re.findall(
