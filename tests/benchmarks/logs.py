@@ -15,13 +15,18 @@ from openpyxl import Workbook
 from tests.programs import DIGESTA
 
 START = datetime(2025, 11, 1)  # noqa: DTZ001
+ROWS = (8000, 80_000, 800_000, 10_000_000)
+MOST_WORKBOOK_ROWS = 800_000
+"""Near the limit of a workbook's size."""
 TYPICAL = {"q_gas": (1500, 15), "q_ch4": (780, 8), "ph": (7.4, 0.02), "feed_maize": (10, 0.3)}
 
 
 def rows(count, seconds=1):
     """A time and four values as text, with as many digits as a logger gives."""
     rng, (mean, std) = np.random.default_rng(0), np.array(list(TYPICAL.values())).T
-    cells = [[f"{value:.6g}" for value in row] for row in rng.normal(mean, std, (200_003, 4))]
+    cells = [
+        [f"{value:.6g}" for value in row] for row in rng.normal(mean, std, (min(count, 200_003), 4))
+    ]
     for row in range(count):
         yield START + timedelta(seconds=row * seconds), cells[row % len(cells)]
 
@@ -49,12 +54,22 @@ def write_text(path, lines):
             file.writelines(chunk)
 
 
-def write_workbook(path, count):
+def wide_workbook(count):
+    yield ["time", *TYPICAL]
+    yield from ([t, *map(float, cells)] for t, cells in rows(count))
+
+
+def long_workbook(count):
+    yield ["time", "channel", "value"]
+    for t, cells in rows(count // len(TYPICAL), seconds=4):
+        yield from ([t, name, float(cell)] for name, cell in zip(TYPICAL, cells, strict=True))
+
+
+def write_workbook(path, lines):
     book = Workbook(write_only=True)
     sheet = book.create_sheet()
-    sheet.append(["time", *TYPICAL])
-    for t, cells in rows(count):
-        sheet.append([t, *map(float, cells)])
+    for cells in lines:
+        sheet.append(cells)
     book.save(path)
 
 
@@ -68,36 +83,42 @@ def measure(name, command, log, *options, plant=None):
     assert status == 0, f"{name} failed"
     seconds, cpu = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
     size, peak = log.stat().st_size / 1e6, usage.ru_maxrss / 1e3
-    print(f"{name:34}{size:5.0f} MB file {seconds:6.1f} s, CPU {cpu:6.1f} s, peak {peak:5.0f} MB")
+    print(f"{name:40}{size:6.1f} MB file {seconds:6.1f} s, CPU {cpu:6.1f} s, peak {peak:5.0f} MB")
+
+
+def time_reading(folder, layout, count):
+    is_workbook = layout.__name__.endswith("workbook")
+    if is_workbook and count > MOST_WORKBOOK_ROWS:
+        return
+    log = folder / ("log.xlsx" if is_workbook else "log.csv")
+    (write_workbook if is_workbook else write_text)(log, layout(count))
+    measure(f"read {count:,} rows, {layout.__name__}", "check", log)
+
+
+def time_replays(folder, count):
+    log, plant, out = (folder / name for name in ("log.csv", "plant.toml", "estimates.csv"))
+    write_text(log, long(count))
+    measure(f"replay {count:,} rows, long", "replay", log, "--out", out)
+    text = subprocess.check_output([*DIGESTA, "init", "-", "--example", "simple"], text=True)
+    plant.write_text(text.replace("step_minutes = 60", "step_minutes = 5"))
+    steps = 105_120 * count // ROWS[-1]
+    write_text(log, wide(steps, seconds=300))
+    measure(f"replay {steps:,} steps of 5 min", "replay", log, "--out", out, plant=plant)
 
 
 def main():
-    cases = ("wide", "long", "german", "workbook", "year")
+    layouts = {one.__name__: one for one in (wide, german, long, wide_workbook, long_workbook)}
+    cases = (*layouts, "replays")
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, default=10_000_000)
+    parser.add_argument("--rows", nargs="+", type=int, default=ROWS)
     parser.add_argument("--only", nargs="+", choices=cases, default=cases)
     options = parser.parse_args()
-    count = options.rows
     with tempfile.TemporaryDirectory() as folder:
-        log, book, out = (Path(folder, name) for name in ("log.csv", "log.xlsx", "estimates.csv"))
-        for lines in (wide, long, german):
-            if lines.__name__ in options.only:
-                write_text(log, lines(count))
-                measure(f"read {count:,} rows, {lines.__name__}", "check", log)
-                if lines is long:
-                    measure("replay the same", "replay", log, "--out", out)
-        if "workbook" in options.only:
-            write_workbook(book, count // 100)
-            measure(f"read {count // 100:,} rows, workbook", "check", book)
-        if "year" in options.only:
-            plant = Path(folder, "plant.toml")
-            text = subprocess.check_output(
-                [*DIGESTA, "init", "-", "--example", "simple"], text=True
-            )
-            plant.write_text(text.replace("step_minutes = 60", "step_minutes = 5"))
-            steps = 105_120 * count // 10_000_000
-            write_text(log, wide(steps, seconds=300))
-            measure(f"replay {steps:,} steps of 5 min", "replay", log, "--out", out, plant=plant)
+        for name in filter(layouts.get, options.only):
+            for count in options.rows:
+                time_reading(Path(folder), layouts[name], count)
+        if "replays" in options.only:
+            time_replays(Path(folder), max(options.rows))
 
 
 if __name__ == "__main__":
