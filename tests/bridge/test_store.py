@@ -1,5 +1,6 @@
 """Damage, limits and changed settings, without a broker."""
 
+import contextlib
 import shutil
 import sqlite3
 from dataclasses import replace
@@ -149,6 +150,19 @@ def test_a_full_outbox_drops_covariances_first(tmp_path, monkeypatch):
     assert desk.out.last_revisions() == offline(PLANT, data)
     dropped = desk.metric("faults_total", kind="outbox_dropped")
     assert 0 < dropped == 10 - len(desk.out["covariance"]) < 10
+
+
+def test_the_outbox_is_counted_through_a_restart_a_rollback_and_its_delivery(tmp_path):
+    desk = Desk(PLANT, tmp_path)
+    desk.finish(desk.send(*ticked(rows(4))).plan())
+    desk.restart()
+    with contextlib.suppress(OSError), desk.store.transaction():
+        outbox.add(desk.store, [("advice", b"")], outbox.LIMIT_BYTES)
+        raise OSError
+    desk.finish(desk.send(("tick", {"t": START + 4 * HOUR})).plan())
+    assert desk.metric("outbox_messages") == 3 * 5
+    desk.deliver()
+    assert desk.store.db.execute("SELECT * FROM outbox_size").fetchall() == [(0, 0)]
 
 
 @pytest.mark.parametrize("failure", ["nan", "raises", "lethal"])

@@ -32,6 +32,7 @@ class Ledger:
         self._intake, self._retention = Intake(config, store), Retention(config, store)
         self.planner = Planner(config.bus, store)
         try:
+            outbox.keep_totals(store)
             self.recorder = Recorder(config, store)
             with store.transaction():  # The run has its name before anything is published.
                 self._count_outbox()
@@ -84,4 +85,4 @@ class Ledger:
             self._metrics.rejected[reason].inc(count)
 
     def _count_outbox(self) -> None:
-        self._metrics.outbox.set(self.store.one("SELECT count(*) FROM outbox"))
+        self._metrics.outbox.set(outbox.count(self.store))

@@ -7,6 +7,16 @@ from digesta.bridge.store import Store, seal
 
 WINDOW = 20
 LIMIT_BYTES = 64 * 2**20
+_TOTALS = """
+PRAGMA temp_store = MEMORY;
+CREATE TEMP TABLE outbox_size AS SELECT count(*) messages, total(length(data)) bytes FROM outbox;
+CREATE TEMP TRIGGER added AFTER INSERT ON outbox BEGIN
+    UPDATE outbox_size SET messages = messages + 1, bytes = bytes + length(NEW.data);
+END;
+CREATE TEMP TRIGGER removed AFTER DELETE ON outbox BEGIN
+    UPDATE outbox_size SET messages = messages - 1, bytes = bytes - ifnull(length(OLD.data), 0);
+END;
+"""
 
 
 class Row(NamedTuple):
@@ -16,11 +26,20 @@ class Row(NamedTuple):
     payload: bytes
 
 
+def keep_totals(store: Store) -> None:
+    """Call it first. Adding up the rows on each commit would make a long backlog quadratic."""
+    store.db.executescript(_TOTALS)
+
+
+def count(store: Store) -> int:
+    return int(store.one("SELECT messages FROM outbox_size"))
+
+
 def add(store: Store, messages: Iterable[tuple[str, bytes]], limit_bytes: int) -> None:
     """Within a transaction. Past the limit, covariances go first, and then the oldest rows."""
     rows = ((topic, seal(payload)) for topic, payload in messages)
     store.db.executemany("INSERT INTO outbox (topic, data) VALUES (?, ?)", rows)
-    excess = store.one("SELECT total(length(data)) FROM outbox") - limit_bytes
+    excess = store.one("SELECT bytes FROM outbox_size") - limit_bytes
     if excess <= 0:
         return
     query = "SELECT seq, length(data) FROM outbox ORDER BY topic != 'covariance', seq"
