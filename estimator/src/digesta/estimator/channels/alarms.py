@@ -50,9 +50,9 @@ class Alarms:
                 alarm, source, passed = verdict
                 (standing.add if passed else standing.discard)((alarm, source))
                 raised |= {alarm} if passed else set()
-        # A sensor that has left the plant file could never clear its alarm.
         if not raised and ":alarms" not in step.memory:
             return ()
+        # A sensor that has left the plant file could never clear its alarm.
         kept = sorted([alarm, source] for alarm, source in standing if source in self._sources)
         step.memory[":alarms"] = kept
         return tuple(sorted(raised | {alarm for alarm, _ in kept}))
@@ -63,11 +63,8 @@ class Alarms:
         if measures == "ph":
             return "ph", f"{place} {kind}", value < self._limits.ph
         if not measures.startswith("fos_tac"):
-            step.memory[f"{place}:{'tac' if measures == 'tac' else 'fos'}"] = [
-                item.t_ms,
-                value,
-                kind,
-            ]
+            half = "tac" if measures == "tac" else "fos"
+            step.memory[f"{place}:{half}"] = [item.t_ms, value, kind]
             fos, tac = (step.memory.get(f"{place}:{part}") for part in ("fos", "tac"))
             if not fos or not tac or not -FOS_KEEPS_MS < fos[0] - tac[0] <= TAC_KEEPS_MS:
                 return None

@@ -1,13 +1,14 @@
 """Readings that the filter does not weigh: temperatures, air in a sample, and calibrations."""
 
 from bisect import bisect_right
+from collections.abc import Iterable
 from math import exp
 from statistics import fmean
 
 from digesta.base.times import MS_PER_HOUR
 from digesta.estimator.channels.meters import tanks_of
 from digesta.estimator.channels.step import Step
-from digesta.estimator.channels.unknowns import offset_name
+from digesta.estimator.channels.unknowns import GAS_FRACTIONS, offset_name
 from digesta.estimator.pieces import Memory, Observation
 from digesta.estimator.readings import Reading
 from digesta.formats.channels import Sensor
@@ -58,7 +59,7 @@ class Analyser:
 
     def __init__(self, config: PlantFile, tanks: tuple[str, ...]) -> None:
         here = [sensor for sensor in config.sensors if tanks_of(config, sensor) == tanks]
-        self._fractions = [s for s in here if s.measures in ("ch4_percent", "co2_percent")]
+        self._fractions = [s for s in here if s.measures in GAS_FRACTIONS]
         self._oxygen = [sensor for sensor in here if sensor.measures == "o2_percent"]
 
     def drop_air(self, step: Step, readings: dict[str, list[Reading]]) -> None:
@@ -71,24 +72,30 @@ class Analyser:
         sums = {t_ms: sum(shares.values()) for t_ms, shares in analyses.items() if len(shares) == 2}
         airy = {t_ms for t_ms, total in sums.items() if not low <= total <= high}
         for sensor in self._oxygen:
-            key = f"{sensor.name}:oxygen"
-            own = [[item.t_ms, item.value] for item in readings.pop(sensor.name, ())]
-            history = [*step.memory.get(key, ()), *own]
-            step.memory[key] = history[-1:]
-            times = [t_ms for t_ms, _ in history]
-            for t_ms in analyses:
-                position = bisect_right(times, t_ms) - 1
-                # The same analysis may stamp its oxygen a moment later.
-                if position < 0 or t_ms - times[position] > _SAME_ANALYSIS_MS:
-                    position = bisect_right(times, t_ms + _SAME_ANALYSIS_MS) - 1
-                read_ms, percent = history[position] if position >= 0 else (t_ms, 0.0)
-                fresh = t_ms - read_ms <= sensor.stale_after_hours * MS_PER_HOUR
-                if fresh and percent > AIR_O2_PERCENT:
-                    airy.add(t_ms)
+            airy |= _with_oxygen(step, sensor, readings.pop(sensor.name, []), analyses)
         for sensor in self._fractions if airy else ():
             items = readings.get(sensor.name, [])
             step.drop((item for item in items if item.t_ms in airy), "air")
             readings[sensor.name] = [item for item in items if item.t_ms not in airy]
+
+
+def _with_oxygen(
+    step: Step, sensor: Sensor, readings: list[Reading], analyses_ms: Iterable[int]
+) -> set[int]:
+    """The analyses at which this sensor's newest value says that there is air."""
+    key, airy = f"{sensor.name}:oxygen", set()
+    history = [*step.memory.get(key, ()), *([item.t_ms, item.value] for item in readings)]
+    step.memory[key] = history[-1:]
+    times = [t_ms for t_ms, _ in history]
+    for t_ms in analyses_ms:
+        position = bisect_right(times, t_ms) - 1
+        # The same analysis may stamp its oxygen a moment later.
+        if position < 0 or t_ms - times[position] > _SAME_ANALYSIS_MS:
+            position = bisect_right(times, t_ms + _SAME_ANALYSIS_MS) - 1
+        read_ms, percent = history[position] if position >= 0 else (t_ms, 0.0)
+        if t_ms - read_ms <= sensor.stale_after_hours * MS_PER_HOUR and percent > AIR_O2_PERCENT:
+            airy.add(t_ms)
+    return airy
 
 
 class Calibrations:
@@ -115,6 +122,6 @@ class Calibrations:
 
 
 def analysers(config: PlantFile) -> list[Analyser]:
-    kinds = ("ch4_percent", "co2_percent", "o2_percent")
+    kinds = (*GAS_FRACTIONS, "o2_percent")
     points = {tanks_of(config, sensor) for sensor in config.sensors if sensor.measures in kinds}
     return [Analyser(config, tanks) for tanks in sorted(points)]

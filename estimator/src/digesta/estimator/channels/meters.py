@@ -31,7 +31,7 @@ class Meter:
 
     def __init__(self, config: PlantFile, index: int) -> None:
         self.sensor = sensor = config.sensors[index]
-        self.index, self.name, self._std = index, sensor.name, sensor.std
+        self.index, self.name = index, sensor.name
         self._key, self._peak_key = f"{sensor.name}:{sensor.reports}", f"{sensor.name}:peak"
         self._stale_ms = round(sensor.stale_after_hours * MS_PER_HOUR)
         self._is_total = sensor.is_total
@@ -67,9 +67,12 @@ class Meter:
 
     def _observe(self, step: Step, readings: list[Reading]) -> list[Observation]:
         if self._is_engine:
-            step.drop((item for item in readings if item.value <= self.sensor.std), "engine_off")
-            readings = [item for item in readings if item.value > self.sensor.std]
+            step.drop((item for item in readings if self._is_off(item.value)), "engine_off")
+            readings = [item for item in readings if not self._is_off(item.value)]
         return list(map(self._merged, step.by_slot(readings)))
+
+    def _is_off(self, value: float) -> bool:
+        return self._is_engine and value <= self.sensor.std
 
     def _merged(self, group: list[Reading]) -> Observation:
         """Replicates share their sample, so together they are no surer than the best of them."""
@@ -84,12 +87,12 @@ class Meter:
 
     def _is_flow(self, step: Step, item: Observation) -> bool:
         per_day = 1 / item.days if self._is_total else 1.0
-        floor = self._std * per_day
+        floor = self.sensor.std * per_day
         reason: str | None = "engine_off"
-        if not self._is_engine or item.value > self.sensor.std:
+        if not self._is_off(item.value):
             reason = flow_fault(step, self._peak_key, item.t_ms, item.value * per_day, floor)
         if reason:
-            step.dropped.append(Dropped(self.sensor.name, item.t_ms, reason))
+            step.dropped.append(Dropped(self.name, item.t_ms, reason))
         return not reason
 
 
@@ -99,8 +102,7 @@ class OnChange(Meter):
     acts_in_silence = True
 
     def _observe(self, step: Step, readings: list[Reading]) -> list[Observation]:
-        name = self.sensor.name
-        bad = [(item.t_ms, None) for item in step.dropped if item.channel == name]
+        bad = [(item.t_ms, None) for item in step.dropped if item.channel == self.name]
         changes = sorted([*((r.t_ms, r.value) for r in readings), *bad], key=lambda c: c[0])
         changes = [*step.memory.get(self._key, ()), *changes]
         if not changes:
@@ -112,7 +114,7 @@ class OnChange(Meter):
 
         sums: dict[int, tuple[float, float]] = {}
         for (t_ms, value), (next_ms, _) in zip(changes, [*changes[1:], (inf, 0)], strict=True):
-            if value is None or (self._is_engine and value <= self.sensor.std):
+            if value is None or self._is_off(value):
                 continue
             at_ms, until_ms = max(t_ms, step.start_ms), min(next_ms, t_ms + self._stale_ms)
             while at_ms < min(until_ms, step.end_ms):
@@ -159,7 +161,7 @@ class Means(Meter):
 class Totaliser(Meter):
     def __init__(self, config: PlantFile, index: int) -> None:
         super().__init__(config, index)
-        self._counter = Counter(self.sensor.name, self.sensor.modulus, self._highest)
+        self._counter = Counter(self.name, self.sensor.modulus, self._highest)
 
     def open_ms(self, step: Step) -> int:
         return self._counter.last_ms(step)

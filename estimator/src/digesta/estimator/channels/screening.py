@@ -16,8 +16,8 @@ FROZEN_READINGS = 6
 """Fewer equal values prove nothing, however far apart they are."""
 SPIKE_FACTOR = 4.0
 _PEAK_MEMORY_MS = 7 * MS_PER_DAY
-_LONGEST_PAUSE_MS = 0.9 * MS_PER_HOUR
-"""Under an hour, since hourly readings come a little early or late."""
+LONGEST_PAUSE_MS = 0.9 * MS_PER_HOUR
+"""Of a pulse meter. Under an hour, since hourly readings come a little early or late."""
 
 
 class Bounds:
@@ -87,6 +87,6 @@ def flow_fault(step: Step, key: str, t_ms: int, flow: float, floor: float) -> st
         spike,
         t_ms if flow else flowed_ms,
     ]
-    if not flow and peak > SPIKE_FACTOR * floor and t_ms - flowed_ms >= _LONGEST_PAUSE_MS:
+    if not flow and peak > SPIKE_FACTOR * floor and t_ms - flowed_ms >= LONGEST_PAUSE_MS:
         return "dropout"
     return "spike" if spike else None

@@ -7,6 +7,7 @@ from digesta.formats.channels import Sensor
 from digesta.formats.filter_settings import Drift
 from digesta.formats.plant_file import PlantFile
 
+GAS_FRACTIONS = ("ch4_percent", "co2_percent")
 GUESS_FACTOR = "unreported_feed_factor"
 
 
@@ -58,7 +59,7 @@ def _own_gain(config: PlantFile, sensor: Sensor) -> Drift | None:
         return None
     if sensor.gain or not config.filter.model_errors:
         return sensor.gain
-    if sensor.measures in ("ch4_percent", "co2_percent"):
+    if sensor.measures in GAS_FRACTIONS:
         return _SHARE_GAIN
     return _FLOW_GAIN if sensor.adds_up else None
 
