@@ -4,7 +4,7 @@ import pytest
 from digesta.estimator.estimate import Estimate, Innovation
 from digesta.estimator.tuning.editing import rewritten, with_values
 from digesta.estimator.tuning.knobs import changed, knobs_of
-from digesta.estimator.tuning.scores import forecast_scores
+from digesta.estimator.tuning.scores import forecast_scores, log_score
 from digesta.estimator.tuning.search import maximise
 from digesta.formats.plant_file import example_names, example_text, load_example
 
@@ -48,6 +48,24 @@ def test_a_new_key_goes_above_the_comments_that_introduce_the_next_table():
     text = '[[feeds]]\nname = "a"  # ours\n\n# The limits.\n[limits]\nph = 7\n'
     new = rewritten(text, {("feeds", 0, "error_relative"): 0.1})
     assert new == text.replace("ours\n", "ours\nerror_relative = 0.1\n")
+
+
+@pytest.mark.parametrize(
+    "errors",
+    [
+        np.random.default_rng(0).standard_normal(1000),
+        np.random.default_rng(0).laplace(size=1000),
+        [*np.random.default_rng(0).standard_normal(1000), 1e4],
+    ],
+    ids=["normal", "heavy tails", "one slip"],
+)
+def test_the_likeliest_band_is_as_wide_as_the_errors(errors):
+    def score(std):
+        innovations = tuple(Innovation("ph", 0, error, 0.0, std) for error in errors)
+        return log_score(Estimate(0, np.zeros(0), np.zeros(0), {}, {}, 0.0, 0, innovations))
+
+    best = max(np.geomspace(0.5, 2, 70), key=score)
+    assert best == pytest.approx(np.std(errors[:1000]), rel=0.04)
 
 
 def test_scores_take_only_the_steps_held_back_and_persistence_only_earlier_steps():

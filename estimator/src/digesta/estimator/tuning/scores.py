@@ -2,11 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from math import log
 from typing import NamedTuple
 
 import numpy as np
 
+from digesta.base.arrays import Array
 from digesta.estimator.estimate import Estimate
+
+_WILD_NIS = 16.0
 
 
 class ForecastScore(NamedTuple):
@@ -20,6 +24,20 @@ class ForecastScore(NamedTuple):
     band: float
     """The mean of that 2σ."""
     mean_nis: float
+
+
+def log_score(estimate: Estimate) -> float:
+    """The log density of each of a step's readings in its forecast band, but for a constant.
+
+    It is Gaussian, so it is highest where the bands are true. The heavy tails by which the filter
+    weighs its hypotheses would forgive the misses of a narrow band. Only beyond 4σ does a reading's
+    pull stop growing, so that a slip of the pen widens no band.
+    """
+    nats = 0.0
+    for item in estimate.innovations:
+        nis = min(item.nis, _WILD_NIS) + _WILD_NIS * log(max(item.nis / _WILD_NIS, 1))
+        nats -= nis / 2 + log(item.std)
+    return nats
 
 
 def forecast_scores(estimates: Iterable[Estimate], since_ms: int) -> dict[str, ForecastScore]:
@@ -36,7 +54,7 @@ def forecast_scores(estimates: Iterable[Estimate], since_ms: int) -> dict[str, F
     return {channel: _score(*np.array(values).T) for channel, values in rows.items()}
 
 
-def _score(errors: np.ndarray, changes: np.ndarray, stds: np.ndarray) -> ForecastScore:
+def _score(errors: Array, changes: Array, stds: Array) -> ForecastScore:
     nis = (errors / stds) ** 2
     rmse, persistence_rmse = (float(np.sqrt(np.mean(values**2))) for values in (errors, changes))
     coverage, band = float(np.mean(nis <= 4)), float(2 * stds.mean())

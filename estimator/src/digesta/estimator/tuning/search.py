@@ -15,7 +15,7 @@ from digesta.base.arrays import Array
 Evaluate: TypeAlias = Callable[[Sequence[Array]], list[Array]]
 """For each point, the log-likelihood of every step."""
 
-STRIDES = (0.25, 0.5, 1.0, 2.0)
+_STRIDES = (0.25, 0.5, 1.0, 2.0)
 """The multiples of the Newton step that each round tries."""
 _PROBE = 0.1
 _LONGEST_STEP = 1.0
@@ -28,7 +28,7 @@ def maximise(evaluate: Evaluate, low: Array, high: Array, rounds: int) -> Array:
     (terms,) = evaluate([point])
     for _ in range(rounds):
         step = _newton_step(evaluate, point, terms, low - point, high - point)
-        tried = [np.clip(point + stride * step, low, high) for stride in STRIDES]
+        tried = [np.clip(point + stride * step, low, high) for stride in _STRIDES]
         results = evaluate(tried)
         gains = np.array(list(map(_posterior, tried, results))) - _posterior(point, terms)
         best = int(gains.argmax())

@@ -18,7 +18,7 @@ from digesta.estimator.readings import Batch
 from digesta.estimator.tables import log_batches
 from digesta.estimator.tuning.editing import Key, rewritten, with_values
 from digesta.estimator.tuning.knobs import Knob, changed, knobs_of
-from digesta.estimator.tuning.scores import ForecastScore, forecast_scores
+from digesta.estimator.tuning.scores import ForecastScore, forecast_scores, log_score
 from digesta.estimator.tuning.search import maximise
 from digesta.formats.logs.reader import PlantLog
 from digesta.formats.plant_file import PlantFile
@@ -59,17 +59,14 @@ def tune(
     rounds: int = ROUNDS,
     workers: int | None = None,
     progress: Progress = lambda items, *_: items,
-    knobs: Sequence[Knob] | None = None,
 ) -> Tuned:
     """Fit the plant file in `text` by the likelihood of its innovations.
 
-    The last `held_back` share of the steps takes no part in the fit. `knobs` replaces the choice
-    of what may change.
+    The last `held_back` share of the steps takes no part in the fit.
     """
     config = with_values(text, source, {})
     fitted = batches[: round(len(batches) * (1 - held_back))]
-    read = _read_sensors(config, fitted)
-    knobs = knobs_of(config, read) if knobs is None else knobs
+    knobs = knobs_of(config, _read_sensors(config, fitted))
     prepare()
     with spawn_pool(workers or usable_cores()) as pool:
 
@@ -118,7 +115,7 @@ def _read_sensors(config: PlantFile, fitted: Sequence[Batch]) -> set[str]:
 
 def _log_likelihoods(config: PlantFile, batches: Sequence[Batch]) -> Array:
     terms = [
-        _FAILED_STEP_NATS if "filter_reset" in estimate.flags else estimate.log_likelihood
+        _FAILED_STEP_NATS if "filter_reset" in estimate.flags else log_score(estimate)
         for _, estimate in Estimator(config).run(batches)
     ]
     return np.array(terms[int(len(terms) * _SETTLING_SHARE) :])
