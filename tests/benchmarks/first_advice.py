@@ -23,8 +23,9 @@ LABORATORY = ("none", "once", "weekly")
 
 def drawn_plant(seed):
     """A plant under its limit, with a tolerance of 1 to 4, and its highest FOS/TAC."""
-    for draw in count(100 * seed):
-        plant = rough_plant(draw, 1440, DAYS + AHEAD_DAYS + 1, tolerances=(1, 4), most_ratio=0.4)
+    draws = count(100 * seed)
+    while True:
+        plant = rough_plant(next(draws), 1440, DAYS + AHEAD_DAYS + 1, (1, 4), most_ratio=0.4)
         ratio = max(moment.outputs[0, RATIO] for moment in islice(plant.moments(), DAYS + 1))
         if ratio < 0.4:
             return plant, ratio

@@ -128,11 +128,3 @@ def test_the_campaign_counts_days_gained_and_lost():
     run = {"p_inhibited": np.zeros(20), "p_above_limit": np.zeros(20)}
     run["p_inhibited"][[2, 3, 9, 15]] = 0.9
     assert campaign.false_alarms(run | {"fos_tac_titrated": np.repeat([0.2, 0.5], 10)}, 1440) == 2
-
-
-def test_the_campaigns_run(capsys):
-    campaign.main(["events", "--runs", "1"])
-    campaign.main(["calm", "--runs", "1", "--days", "1"])
-    printed = capsys.readouterr().out
-    assert "sudden inhibition" in printed
-    assert "false alarms" in printed

@@ -46,6 +46,7 @@ RUN = {
     SCRIPT + "forecast_record": Way("", "of today's value held"),
     SCRIPT + "forecast_speed": Way("--repeats 1", "with a plot"),
     SCRIPT + "filters": Way("--rounds 1", "filterpy"),
+    SCRIPT + "first_advice": Way("--runs 1", "weekly"),
     SCRIPT + "logs": Way("--rows 1000 --only long", "read 1,000 rows"),
     SCRIPT + "neural": Way("--series 2 --with-prior 0 --shifted 0 --windows 0", "fused"),
     SCRIPT + "smoother": Way("--series 1", "smoother"),
