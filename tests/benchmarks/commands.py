@@ -3,7 +3,7 @@
 python -m tests.benchmarks.commands
 python -m tests.benchmarks.commands --only replay steps --sizes small usual
 
-The commands that use a broker are in bus.py.
+`train` needs the neural extra, and runs only if named. Commands that use a broker are in bus.py.
 """
 
 import argparse
@@ -146,7 +146,8 @@ def steps():
 def main():
     others = {part.__name__: part for part in (unsized, steps, campaign, cold)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=SIZED | others, default=list(SIZED | others))
+    usual = [name for name in SIZED | others if name != "train"]
+    parser.add_argument("--only", nargs="+", choices=SIZED | others, default=usual)
     parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
     options = parser.parse_args()
     prepare()
