@@ -56,7 +56,7 @@ class DriftingPlant:
         process, layout, feed = self._process, self._process.layout, self._nominal[:, None]
         while True:
             cloud = layout.prior_std[:, None] * rng.standard_normal((layout.size, 1))
-            past = feed, rng.uniform(60, 365), cloud, np.exp(process.parameters(cloud))
+            past = feed, rng.uniform(60, 365), cloud, process.parameters(cloud)[1]
             states = process.advance(process.plant.start_state(feed), *past).states
             if process.plant.outputs(states)[0, OUTPUT["ph"], 0] > 6.5:
                 cloud[: layout.n_states] = process.coordinates(states)

@@ -1,9 +1,15 @@
+import numba
 import numpy as np
 import pytest
 
-from digesta.base.elementary import exp_of, log_of
+from digesta.base.elementary import exp_of, log
 
 VALUES = np.random.default_rng(0).standard_normal((3, 1001)) * [[1e-6], [1], [150]]
+
+
+@numba.njit
+def log_of(values):
+    return np.array([log(value) for value in values.ravel()]).reshape(values.shape)
 
 
 def test_exp_and_log_agree_with_numpy_to_the_last_bits():

@@ -3,6 +3,7 @@
 python -m tests.benchmarks.speed
 """
 
+import argparse
 import os
 import subprocess
 import tempfile
@@ -20,14 +21,13 @@ from digesta.cli.main import app
 from digesta.formats.plant_file import load_example
 from digesta.plant import KINETIC_NAMES, N_STATES
 from digesta.plant.equations import Maths
-from digesta.plant.integrator import integrate
 from digesta.plant.rodas import N_INPUTS
 from digesta.plant.tank import Constants
 from digesta.simulator.recipe import generate
 from digesta.simulator.series_files import write_series
 from tests import plain_model
 
-POINTS, HOUR, SERIES = 87, 1 / 24, 12
+HOUR = 1 / 24
 
 
 def seconds(work, repeats):
@@ -40,13 +40,18 @@ def seconds(work, repeats):
     return median(times[1:])
 
 
-def baseline_cloud():
+def baseline_cloud(points):
     """The simple plant after 30 days, with 5 % of spread on its kinetics."""
     plant, feed = load_example("simple").plant(), np.array([[10.0], [5.0]])
     state = plant.advance(plant.start_state(feed), feed, 30).states[0]
-    factors = np.exp(0.05 * np.random.default_rng(0).standard_normal((len(KINETIC_NAMES), POINTS)))
-    inputs = plain_model.inputs_of(plant, feed.repeat(POINTS, axis=1), factors)
-    return state.repeat(POINTS, axis=1), inputs, plant.constants[0]
+    factors = np.exp(0.05 * np.random.default_rng(0).standard_normal((len(KINETIC_NAMES), points)))
+    feed = feed.repeat(points, axis=1)
+
+    def integrate(states, days=HOUR):
+        return plant.advance(states[None], feed, days, factors).states[0]
+
+    inputs = plain_model.inputs_of(plant, feed, factors)
+    return state.repeat(points, axis=1), inputs, plant.constants[0], integrate
 
 
 def scipy_seconds(states, inputs, constants):
@@ -57,21 +62,21 @@ def scipy_seconds(states, inputs, constants):
     return seconds(solve_each, 3)
 
 
-def replay_seconds_per_step(folder):
+def replay_seconds_per_step(count, folder):
     """For each series: the command on all 60 days, less the command on one row, over the steps."""
 
     def replay(log):
         arguments = ["replay", "--example", "benchmark", log, "--out", folder / "estimates.csv"]
         return seconds(lambda: app(list(map(str, arguments)), standalone_mode=False), 1)
 
-    for series in generate(SERIES, seed=0):
+    for series in generate(count, seed=0):
         write_series(series, folder)
         whole, one_row = folder / f"{series.name}.readings.csv.gz", folder / "one_row.csv"
         pd.read_csv(whole, nrows=1).to_csv(one_row, index=False)
         yield (replay(whole) - replay(one_row)) / (len(series.t_ms) - 1)
 
 
-def cvodes_solvers(constants, folder):
+def cvodes_solvers(constants, points, folder):
     """CVODES on the same equations, compiled to machine code, over a range of its settings."""
     x, u = casadi.SX.sym("x", N_STATES), casadi.SX.sym("u", N_INPUTS)
     maths = Maths(lambda value: casadi.fmax(value, 0), casadi.sqrt, casadi.log10)
@@ -91,20 +96,20 @@ def cvodes_solvers(constants, folder):
         options = {"reltol": rtol, "abstol": rtol / 100, "linear_solver": solver, "cache": compiled}
         single = casadi.integrator("compiled", "cvodes", problem, 0, HOUR, options)
         assert all(single.get_function(name).class_name() == "External" for name in names)
-        yield rtol, solver, single.map(POINTS)
+        yield rtol, solver, single.map(points)
 
 
-def compare_integrators(states, inputs, constants, solvers):
+def compare_integrators(integrate, states, inputs, constants, solvers):
     """Ours, and the fastest CVODES at the tightest tolerance that still leaves a larger error."""
     plain = Constants(*constants.tolist())
     points = zip(states.T, inputs.T.tolist(), strict=True)
     exact = np.array([plain_model.solve(*point, plain, HOUR, 1e-10, 1e-14) for point in points]).T
 
     def error(ends):
-        return np.abs(np.asarray(ends)[:N_STATES] / exact - 1).max()
+        return np.abs(np.asarray(ends) / exact - 1).max()
 
-    ours = error(integrate(states, inputs, constants, HOUR).ends)
-    ours_seconds = seconds(lambda: integrate(states, inputs, constants, HOUR), 200)
+    ours = error(integrate(states))
+    ours_seconds = seconds(lambda: integrate(states), 200)
     rivals = [(*entry, error(entry[2](x0=states, p=inputs)["xf"])) for entry in solvers]
     tightest = min(rtol for rtol, *_, theirs in rivals if theirs >= ours)
     time_s, solver, theirs = min(
@@ -118,21 +123,25 @@ def compare_integrators(states, inputs, constants, solvers):
 
 
 def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--series", type=int, default=12)
+    parser.add_argument("--points", type=int, default=87)
+    options = parser.parse_args()
     threadpool_limits(1)
-    states, inputs, constants = baseline_cloud()
+    states, inputs, constants, integrate = baseline_cloud(options.points)
     with tempfile.TemporaryDirectory() as name:
         baseline = scipy_seconds(states, inputs, constants)
-        print(f"SciPy, {POINTS} solves of one hour: {baseline:.2f} s")
-        steps = np.array(list(replay_seconds_per_step(Path(name))))
-        print(f"A step of replay, on {SERIES} series of the benchmark:")
+        print(f"SciPy, {options.points} solves of one hour: {baseline:.2f} s")
+        steps = np.array(list(replay_seconds_per_step(options.series, Path(name))))
+        print(f"A step of replay, on {options.series} series of the benchmark:")
         print(f"  {steps.mean() * 1e3:.3f} ms ({steps.min() * 1e3:.3f} to {steps.max() * 1e3:.3f})")
         print(f"  {baseline / steps.mean():.0f} times as fast")
-        solvers = list(cvodes_solvers(constants, Path(name)))
+        solvers = list(cvodes_solvers(constants, options.points, Path(name)))
         print("Integrator, one hour, on that cloud:")
-        compare_integrators(states, inputs, constants, solvers)
+        compare_integrators(integrate, states, inputs, constants, solvers)
         print("Integrator, on the same cloud six hours later:")
-        settled = integrate(states, inputs, constants, 6 * HOUR).ends[:N_STATES]
-        compare_integrators(settled, inputs, constants, solvers)
+        settled = integrate(states, 6 * HOUR)
+        compare_integrators(integrate, settled, inputs, constants, solvers)
 
 
 if __name__ == "__main__":

@@ -1,15 +1,21 @@
 import numpy as np
 import pytest
 
-from digesta.estimator.coordinates import decode, encode
-from digesta.plant import STATE, Tank
+from digesta.estimator import coordinates
+from digesta.plant import OUTPUT, STATE, Tank
 from digesta.plant.equations import named, protons
 from digesta.plant.tank import Constants
 from tests.plant.reference_values import OPERATING_POINTS
 
 
 def coordinates_of(states, constants):
-    return encode(states, -np.log10(protons(named(states), Constants(*constants))), constants)
+    outputs = np.zeros((1, len(OUTPUT), states.shape[1]))
+    outputs[0, OUTPUT["ph"]] = -np.log10(protons(named(states), Constants(*constants)))
+    return coordinates.encode(states[None], outputs, constants[None])
+
+
+def decode(cloud, constants):
+    return coordinates.decode(cloud, constants[None])[0]
 
 
 @pytest.fixture(params=OPERATING_POINTS)

@@ -46,7 +46,7 @@ def test_hydrolysis_acts_on_five_rates_everywhere_and_an_activity_in_its_own_tan
     hydrolysis = dict.fromkeys(("k_dis_PS", "k_dis_PF", "k_hyd_ch", "k_hyd_pr", "k_hyd_li"), 2)
     changed = [
         {name: factor for name, factor in zip(KINETIC_NAMES, tank, strict=True) if factor != 1}
-        for tank in layout.kinetic_factors(factors)[..., 0]
+        for tank in layout.kinetics(np.ones((2, len(KINETIC_NAMES))), factors)[..., 0]
     ]
     assert changed == [hydrolysis, hydrolysis | {"k_m_ac": 0.5}]
 

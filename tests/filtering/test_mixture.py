@@ -36,7 +36,7 @@ def test_moments_follow_the_law_of_total_variance():
 
 def test_what_agrees_merges_and_keeps_its_moments():
     mixture = [hypothesis(0.3, 0.0), hypothesis(0.4, 20.0), hypothesis(0.3, 0.1)]
-    simpler = simplify(mixture)
+    simpler = simplify(mixture, 0.015)
     assert weights_of(simpler) == pytest.approx([0.6, 0.4])
     assert moments(simpler).mean == pytest.approx(moments(mixture).mean)
     assert moments(simpler).std == pytest.approx(moments(mixture).std)
@@ -44,4 +44,4 @@ def test_what_agrees_merges_and_keeps_its_moments():
 
 def test_the_unlikely_is_dropped_and_labels_stay_apart():
     mixture = [hypothesis(1e-9, 50.0), hypothesis(0.1, 0.0, label="upset"), hypothesis(0.9, 0.0)]
-    assert [kept.label for kept in simplify(mixture)] == ["", "upset"]
+    assert [kept.label for kept in simplify(mixture, 0.015)] == ["", "upset"]

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from scipy.integrate import simpson
 
+from digesta.base.errors import InputError
 from digesta.formats.plant_file import load_example
-from digesta.plant import N_STATES, OUTPUT, STATE
-from digesta.plant.integrator import integrate
+from digesta.plant import OUTPUT, STATE
 from digesta.plant.rodas import LANES
 from digesta.plant.tank import Constants
 from tests import plain_model
@@ -23,22 +23,23 @@ def cloud(warm, points):
     """Plants with their own kinetics, whose feed has just changed to between none and tenfold."""
     rng = np.random.default_rng(0)
     feed, factors = FEED * np.linspace(0, 10, points), rng.lognormal(0, 0.25, (26, points))
-    return warm[0].repeat(points, axis=1), plain_model.inputs_of(PLANT, feed, factors)
+    return warm.repeat(points, axis=2), feed, factors
 
 
 @pytest.mark.parametrize("days", [1 / 1440, 1 / 24, 10])
 def test_agrees_with_scipy_on_the_plain_equations(warm, days):
-    states, inputs = cloud(warm, 3)
-    ends = integrate(states, inputs, CONSTANTS, days).ends[:N_STATES]
-    for end, state, own in zip(ends.T, states.T, inputs.T, strict=True):
+    states, feed, factors = cloud(warm, 3)
+    ends = PLANT.advance(states, feed, days, factors).states
+    inputs = plain_model.inputs_of(PLANT, feed, factors)
+    for end, state, own in zip(ends[0].T, states[0].T, inputs.T, strict=True):
         exact = plain_model.solve(state, own, Constants(*CONSTANTS), days, 1e-8, 1e-13)
         assert end == pytest.approx(exact, rel=2e-3, abs=1e-10)
 
 
 def test_a_tighter_tolerance_gives_a_smaller_error(warm):
-    states, inputs = cloud(warm, 3)
+    states, feed, factors = cloud(warm, 3)
     loose, tight, exact = (
-        integrate(states, inputs, CONSTANTS, 1, rtol).ends[:N_STATES] for rtol in (1e-3, 1e-6, 1e-9)
+        PLANT.advance(states, feed, 1, factors, rtol=rtol).states for rtol in (1e-3, 1e-6, 1e-9)
     )
     assert np.abs(tight / exact - 1).max() < min(np.abs(loose / exact - 1).max() / 30, 2e-5)
 
@@ -53,22 +54,30 @@ def test_gas_tally_is_the_integral_of_the_flow(warm):
 
 
 def test_a_cloud_split_at_block_borders_gives_the_same_bits(warm):
-    states, inputs = cloud(warm, 3 * LANES + 3)
+    states, feed, factors = cloud(warm, 3 * LANES + 3)
     parts = [
-        integrate(states[:, part], inputs[:, part].copy(), CONSTANTS, 0.5).ends
+        PLANT.advance(states[..., part], feed[:, part], 0.5, factors[:, part]).states
         for part in (slice(LANES), slice(LANES, None))
     ]
-    assert np.array_equal(np.hstack(parts), integrate(states, inputs, CONSTANTS, 0.5).ends)
+    whole = PLANT.advance(states, feed, 0.5, factors).states
+    assert np.array_equal(np.concatenate(parts, axis=-1), whole)
 
 
 @pytest.mark.parametrize("bad", [np.nan, np.inf, -5.0])
 def test_a_failure_is_reported_by_point(warm, bad):
-    states, inputs = cloud(warm, LANES + 2)
-    states[STATE["X_ac"], 3] = bad
-    solution = integrate(states, inputs, CONSTANTS, 1 / 24)
-    assert np.flatnonzero(solution.failed).tolist() == [3]
-    assert np.isnan(solution.ends[:, 3]).all()
-    assert np.isfinite(np.delete(solution.ends, 3, axis=1)).all()
+    states, feed, factors = cloud(warm, LANES + 2)
+    states[0, STATE["X_ac"], 3] = bad
+    ends, gas_m3, failed = PLANT.advance(states, feed, 1 / 24, factors)
+    assert np.flatnonzero(failed).tolist() == [3]
+    for values in (ends, gas_m3):
+        assert np.isnan(values[..., 3]).all()
+        assert np.isfinite(np.delete(values, 3, axis=-1)).all()
+
+
+@pytest.mark.parametrize(("rows", "points"), [(3, 2), (1, 2), (2, 3)])
+def test_feeds_of_the_wrong_shape_never_reach_compiled_code(warm, rows, points):
+    with pytest.raises((InputError, ValueError), match=r"feeds|shapes"):
+        PLANT.advance(warm.repeat(2, axis=2), np.ones((rows, points)), 1)
 
 
 def test_ten_years_without_feed_stay_finite_and_not_negative(warm):

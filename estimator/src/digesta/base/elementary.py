@@ -1,4 +1,4 @@
-"""exp and log of whole arrays, to two units in the last place.
+"""exp and log, to two units in the last place.
 
 Without AVX-512, NumPy and numba take them one value at a time, which was a fifth of a filter step.
 These have no branches and no tables, so they vectorise on any processor.
@@ -9,7 +9,7 @@ from math import factorial
 import numpy as np
 
 from digesta.base.arrays import Array
-from digesta.base.compiling import ORDERED, compiled
+from digesta.base.compiling import ORDERED, compiled, inlined
 
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 _WHOLE = 1.5 * 2.0**52
@@ -19,36 +19,36 @@ _EXP_SERIES = tuple(1 / factorial(n) for n in range(13, -1, -1))
 _ATANH_SERIES = tuple(1 / n for n in range(21, 0, -2))
 
 
+@inlined
+def exp(x: float) -> float:
+    """Arguments beyond ±708 count as ±708."""
+    x = -708.0 if x < -708 else 708.0 if x > 708 else x
+    shifted = x * (1 / np.log(2.0)) + _WHOLE
+    twos = shifted - _WHOLE
+    rest, series = x - twos * _LN2_HIGH - twos * _LN2_LOW, 0.0
+    for coefficient in _EXP_SERIES:
+        series = series * rest + coefficient
+    power = np.int64((np.float64(shifted).view(np.int64) + 1023) << 52)
+    return float(series * power.view(np.float64))
+
+
+@inlined
+def log(x: float) -> float:
+    """NaN for what is not a positive, normal, finite number."""
+    bits = np.float64(x).view(np.int64)
+    exponent = (bits - _ROOT_HALF_BITS) >> 52
+    mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
+    twos = np.int64(exponent + _WHOLE_BITS).view(np.float64) - _WHOLE
+    ratio, series = (mantissa - 1) / (mantissa + 1), 0.0
+    for coefficient in _ATANH_SERIES:
+        series = series * (ratio * ratio) + coefficient
+    value = twos * _LN2_HIGH + (twos * _LN2_LOW + 2 * ratio * series)
+    return float(value if (x > 2.3e-308) & (x < np.inf) else np.nan)
+
+
 @compiled(ORDERED)
 def exp_of(values: Array) -> Array:
-    """Arguments beyond ±708 count as ±708."""
-    flat = values.ravel()
-    result = np.empty(len(flat))
+    flat, result = values.ravel(), np.empty(values.size)
     for i in range(len(flat)):
-        x = -708.0 if flat[i] < -708 else 708.0 if flat[i] > 708 else flat[i]
-        shifted = x * (1 / np.log(2.0)) + _WHOLE
-        twos = shifted - _WHOLE
-        rest, series = x - twos * _LN2_HIGH - twos * _LN2_LOW, 0.0
-        for coefficient in _EXP_SERIES:
-            series = series * rest + coefficient
-        power = np.int64((np.float64(shifted).view(np.int64) + 1023) << 52)
-        result[i] = series * power.view(np.float64)
-    return result.reshape(values.shape)
-
-
-@compiled(ORDERED)
-def log_of(values: Array) -> Array:
-    """NaN for what is not a positive, normal, finite number."""
-    flat = values.ravel()
-    result = np.empty(len(flat))
-    for i in range(len(flat)):
-        bits = np.float64(flat[i]).view(np.int64)
-        exponent = (bits - _ROOT_HALF_BITS) >> 52
-        mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
-        twos = np.int64(exponent + _WHOLE_BITS).view(np.float64) - _WHOLE
-        ratio, series = (mantissa - 1) / (mantissa + 1), 0.0
-        for coefficient in _ATANH_SERIES:
-            series = series * (ratio * ratio) + coefficient
-        value = twos * _LN2_HIGH + (twos * _LN2_LOW + 2 * ratio * series)
-        result[i] = value if (flat[i] > 2.3e-308) & (flat[i] < np.inf) else np.nan
+        result[i] = exp(flat[i])
     return result.reshape(values.shape)

@@ -159,10 +159,10 @@ class _PlantSpec(StateSpec):
         return variances
 
     def advance(self, x: Array, days: float) -> Array:
-        layout = self._layout
-        kinetics = layout.kinetic_factors(np.vstack([x[layout.n_states :], np.ones(x.shape[1])]))
-        feed_t_per_d = np.maximum(x[layout.feeds], 0.0)
-        moved = self._process.plant.advance(self._tanks(x), feed_t_per_d, days, kinetics)
+        layout, plant = self._layout, self._process.plant
+        factors = np.vstack([x[layout.n_states :], np.ones(x.shape[1])])
+        supply = plant.supply(np.maximum(x[layout.feeds], 0.0))
+        moved = plant.run(self._tanks(x), supply, layout.kinetics(plant.kinetics, factors), days)
         return np.vstack([*moved.states, x[layout.n_states :]])
 
     def read(self, sensors: Array, x: Array) -> Array:

@@ -8,8 +8,9 @@ import numpy as np
 
 from digesta.base.arrays import Array
 from digesta.base.compiling import ORDERED, compiled, inlined
-from digesta.base.elementary import exp_of, log_of
+from digesta.base.elementary import exp, log
 from digesta.plant.composition import ACID_KA, ACID_KG_COD_PER_KMOL
+from digesta.plant.outputs import OUTPUT
 from digesta.plant.states import ACIDS, N_STATES, POOLS, STATE, STATE_NAMES
 from digesta.plant.tank import Constants
 
@@ -36,7 +37,7 @@ TRANSFORMS = tuple(
 LOGARITHMIC = np.array([STATE[name] for name in STATE_NAMES if name not in _SPECIAL])
 
 _CO2, _NH4, _CATION, _ANION = (STATE[name] for name in ("S_co2", "S_nh4", "S_cation", "S_anion"))
-_HCO3, _NH3 = STATE["S_hco3_ion"], STATE["S_nh3"]
+_HCO3, _NH3, _PH = STATE["S_hco3_ion"], STATE["S_nh3"], OUTPUT["ph"]
 _P_H2, _P_CH4, _P_CO2, _P_TOTAL = range(STATE["p_gas_h2"], N_STATES)
 _K_W, _KA_CO2, _KA_NH4, _HENRY_CO2, _VENT = (
     Constants._fields.index(name)
@@ -49,72 +50,63 @@ _KMOL = (*(1 / ACID_KG_COD_PER_KMOL[acid] for acid in ACIDS), 1.0)
 _ACID_KA = tuple(ACID_KA[acid] for acid in ACIDS)
 
 
-def encode(states: Array, ph: Array, constants: Array) -> Array:
-    """The coordinates of one tank's cloud of states, whose pH is `ph`."""
-    return _with_linear_rows(log_of(_ratios(states, ph, constants)), states, constants)
-
-
-def decode(coordinates: Array, constants: Array) -> Array:
-    """The states of one tank's cloud of coordinates. They close the charge balance."""
-    return _from_ratios(exp_of(coordinates), coordinates, constants)
+@compiled(ORDERED)
+def encode(states: Array, outputs: Array, constants: Array) -> Array:
+    """The coordinates of a cloud of states, with each tank's rows below those of the one before."""
+    z = np.empty(states.shape)
+    for tank in range(len(z)):
+        _encode(z[tank], states[tank], outputs[tank, _PH], constants[tank])
+    return z.reshape(len(z) * N_STATES, states.shape[2])
 
 
 @compiled(ORDERED)
-def _ratios(x: Array, ph: Array, constants: Array) -> Array:
-    """What the logarithms are taken of."""
-    ratios, points, h = np.empty(x.shape), range(x.shape[1]), np.exp(-np.log(10.0) * ph)
+def decode(cloud: Array, constants: Array) -> Array:
+    """The states, (tanks, 41, points), of a cloud's first rows. They close the charge balance."""
+    x = np.empty((len(constants), N_STATES, cloud.shape[1]))
+    for tank in range(len(x)):
+        _decode(x[tank], cloud[tank * N_STATES : (tank + 1) * N_STATES], constants[tank])
+    return x
+
+
+@inlined
+def _encode(z: Array, x: Array, ph: Array, constants: Array) -> None:
+    points, h = range(len(ph)), np.empty(len(ph))
+    for p in points:
+        h[p] = exp(-np.log(10.0) * ph[p])
     for i in range(N_STATES):
         for p in points:
-            ratios[i, p] = x[i, p] + FLOOR[i]
+            z[i, p] = x[i, p] + FLOOR[i]
     for a, ka in enumerate((*_ACID_KA, constants[_KA_NH4])):
-        part, total, ratio = x[_PARTS[a]], x[_TOTALS[a]], ratios[_PARTS[a]]
+        part, total, ratio = x[_PARTS[a]], x[_TOTALS[a]], z[_PARTS[a]]
         for p in points:
             ratio[p] = (part[p] + _TINY) / (total[p] * ka / (ka + h[p]) + _TINY)
     for p in points:
         free, p_co2 = max(x[_CO2, p] - x[_HCO3, p], _TINY), x[_P_CO2, p] + _TINY
-        ratios[_CO2, p] = free / (constants[_HENRY_CO2] * p_co2)
-        ratios[_HCO3, p] = (x[_HCO3, p] + _TINY) * h[p] / (free * constants[_KA_CO2])
-        ratios[_P_CH4, p] = (x[_P_CH4, p] + _TINY) / p_co2
-    return ratios
+        z[_CO2, p] = free / (constants[_HENRY_CO2] * p_co2)
+        z[_HCO3, p] = (x[_HCO3, p] + _TINY) * h[p] / (free * constants[_KA_CO2])
+        z[_P_CH4, p] = (x[_P_CH4, p] + _TINY) / p_co2
 
-
-@compiled(ORDERED)
-def _with_linear_rows(z: Array, x: Array, constants: Array) -> Array:
-    for p in range(x.shape[1]):
+    ratios = z[:_P_CO2].reshape(-1)
+    for i in range(len(ratios)):
+        ratios[i] = log(ratios[i])
+    for p in points:
         z[_CATION, p], z[_ANION, p] = x[_CATION, p], x[_ANION, p]
         z[_P_CO2, p] = x[_P_TOTAL, p] - x[_P_H2, p] - x[_P_CH4, p] - x[_P_CO2, p]
         z[_P_TOTAL, p] = x[_P_TOTAL, p] - constants[_VENT]
         if z[_P_TOTAL, p] < 0:
             z[_P_TOTAL, p] = _UNDERPRESSURE_SCALE * np.log(x[_P_TOTAL, p] / constants[_VENT])
-    return z
 
 
 @inlined
-def _per_proton(x: Array, p: int, ka: tuple[float, ...], per_u: float, u: float) -> float:
-    """The u = 1/H that balances the charges. They are convex in u, so Newton's method is safe."""
-    strong = x[_CATION, p] - x[_ANION, p] + x[_NH4, p]
-    for _ in range(100):
-        charge, slope = strong + 1 / u - per_u * u, 1 / (u * u) + per_u
-        for a in range(len(ka)):
-            bound = 1 / (1 + ka[a] * u)
-            base_per_u = x[_PARTS[a], p] * x[_TOTALS[a], p] * _KMOL[a] * ka[a] * bound
-            charge, slope = charge - base_per_u * u, slope + base_per_u * bound
-        previous, u = u, max(u + charge / slope, u / 10)
-        if abs(u - previous) < 1e-8 * u:
-            return u
-    return np.nan
-
-
-@compiled(ORDERED)
-def _from_ratios(x: Array, z: Array, constants: Array) -> Array:
-    """Turn x, which holds exp(z), into states."""
-    ka = (*_ACID_KA, constants[_KA_NH4])
+def _decode(x: Array, z: Array, constants: Array) -> None:
+    points, ratios, logs = range(z.shape[1]), x.reshape(-1), z[:_P_CO2].reshape(-1)
+    for i in range(len(logs)):
+        ratios[i] = exp(logs[i])
     for i in LOGARITHMIC:
-        amounts = x[i]
-        for p in range(len(amounts)):
-            amounts[p] = 0.0 if amounts[p] < FLOOR[i] else amounts[p] - FLOOR[i]
-    first_guess = 2e7
-    for p in range(z.shape[1]):
+        amounts, floor = x[i], FLOOR[i]
+        for p in points:
+            amounts[p] = 0.0 if amounts[p] < floor else amounts[p] - floor
+    for p in points:
         x[_P_TOTAL, p] = constants[_VENT] + z[_P_TOTAL, p]
         if z[_P_TOTAL, p] < 0:
             x[_P_TOTAL, p] = constants[_VENT] * np.exp(z[_P_TOTAL, p] / _UNDERPRESSURE_SCALE)
@@ -124,14 +116,43 @@ def _from_ratios(x: Array, z: Array, constants: Array) -> Array:
         # Only the difference of the strong ions acts, so a lack of one is more of the other.
         x[_CATION, p] = max(z[_CATION, p], 0.0) + max(-z[_ANION, p], 0.0)
         x[_ANION, p] = max(z[_ANION, p], 0.0) + max(-z[_CATION, p], 0.0)
+        x[_CO2, p] *= constants[_HENRY_CO2] * x[_P_CO2, p]
+        x[_HCO3, p] *= x[_CO2, p] * constants[_KA_CO2]
 
-        free = x[_CO2, p] * constants[_HENRY_CO2] * x[_P_CO2, p]
-        bicarbonate_per_u = x[_HCO3, p] * free * constants[_KA_CO2]
-        u = _per_proton(x, p, ka, bicarbonate_per_u + constants[_K_W], first_guess)
-        if p == 0:
-            first_guess = u
+    # So far each base lacks a factor that depends on u = 1/H, and `S_co2` lacks the bicarbonate.
+    ka = (*_ACID_KA, constants[_KA_NH4])
+    u = _per_proton(x, ka, constants[_K_W])
+    for a in range(len(ka)):
+        part, total, own_ka = x[_PARTS[a]], x[_TOTALS[a]], ka[a]
+        for p in points:
+            part[p] *= total[p] * own_ka * u[p] / (1 + own_ka * u[p])
+    for p in points:
+        x[_HCO3, p] *= u[p]
+        x[_CO2, p] += x[_HCO3, p]
+
+
+@inlined
+def _per_proton(x: Array, ka: tuple[float, ...], k_w: float) -> Array:
+    """The u that balances the charges. They are convex in u, so Newton's method is safe."""
+    count = x.shape[1]
+    u, charge, slope = np.full(count, 2e7), np.empty(count), np.empty(count)
+    for _ in range(100):
+        for p in range(count):
+            h, per_u = 1 / u[p], x[_HCO3, p] + k_w
+            charge[p] = x[_CATION, p] - x[_ANION, p] + x[_NH4, p] + h - per_u * u[p]
+            slope[p] = h * h + per_u
         for a in range(len(ka)):
-            x[_PARTS[a], p] *= x[_TOTALS[a], p] * ka[a] * u / (1 + ka[a] * u)
-        x[_HCO3, p] = bicarbonate_per_u * u
-        x[_CO2, p] = free + x[_HCO3, p]
-    return x
+            part, total, own_ka, kmol = x[_PARTS[a]], x[_TOTALS[a]], ka[a], _KMOL[a]
+            for p in range(count):
+                bound = 1 / (1 + own_ka * u[p])
+                base_per_u = part[p] * total[p] * (kmol * own_ka) * bound
+                charge[p] -= base_per_u * u[p]
+                slope[p] += base_per_u * bound
+        moving = 0
+        for p in range(count):
+            change = charge[p] / slope[p]
+            moving += abs(change) > 1e-8 * u[p]
+            u[p] = u[p] / 10 if change < -0.9 * u[p] else u[p] + change
+        if not moving:
+            return u
+    return np.where(np.abs(charge / slope) > 1e-8 * u, np.nan, u)

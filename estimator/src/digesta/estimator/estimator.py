@@ -6,20 +6,22 @@ import numpy as np
 
 from digesta.base.arrays import Array
 from digesta.base.errors import InputError, NumericalError
+from digesta.estimator.bank import Weighed, forget_rivals, thin, weigh
 from digesta.estimator.belief import Belief
-from digesta.estimator.estimate import Estimate, Innovation
+from digesta.estimator.estimate import Estimate
 from digesta.estimator.intake import Intake
 from digesta.estimator.layout import Layout
-from digesta.estimator.pieces import Observation, Piece
+from digesta.estimator.pieces import Piece, StepInput, observations_of
 from digesta.estimator.plausibility import Plausibility
 from digesta.estimator.prior import perturbed_start, simulated_prior
 from digesta.estimator.process import Process
 from digesta.estimator.readings import Batch
+from digesta.estimator.sensors import noise_of
 from digesta.estimator.steady_start import SteadyStart
 from digesta.estimator.summary import Summariser
-from digesta.estimator.upsets import TAIL_DOF, Upsets
+from digesta.estimator.upsets import Upsets
 from digesta.estimator.variants import PlantFilter, Variant
-from digesta.filtering.mixture import Hypothesis, log_total, mixed, simplify, weights_of
+from digesta.filtering.mixture import Hypothesis
 from digesta.filtering.unscented import Noise, Surprise
 from digesta.formats.plant_file import PlantFile
 
@@ -34,7 +36,7 @@ class Estimator:
         self.summariser = Summariser(self.filter.process, config.limits)
         self.upsets = Upsets(config, self.layout)
         self._steady_start = SteadyStart(config, self.layout)
-        self._plausibility = Plausibility(self.layout)
+        self._plausibility = Plausibility(self.layout, config.sensors)
 
     def close(self) -> None:
         """Stop the workers, if the variant has any."""
@@ -54,39 +56,19 @@ class Estimator:
     def step(self, belief: Belief | None, batch: Batch) -> tuple[Belief, Estimate]:
         """With no belief a run starts from the prior. A failure restarts it there, with a flag."""
         belief = belief or Belief(())
-        first = belief.t_ms is None
-        if not first and batch.t_ms - self.config.step_ms != belief.t_ms:
+        if belief.t_ms is not None and batch.t_ms - self.config.step_ms != belief.t_ms:
             raise InputError(
                 f"The step that ends at {batch.t_ms} ms does not follow the belief at "
                 f"{belief.t_ms} ms. Make the batches with group_steps."
             )
-        given = self.intake.cut(belief.memory, batch, first)
-        pieces, flags, noise, steady = given.pieces, given.flags, None, None
-        if first:
-            self._steady_start.begin(given.memory, pieces[-1], batch.t_ms)
-        else:
-            noise = self.process.step_noise(given.reopened)
-            if steady := self._steady_start.step(given.memory, pieces, noise, batch.t_ms):
-                pieces, noise = steady.pieces, steady.noise
+        given = self.intake.cut(belief.memory, batch, first=belief.t_ms is None)
         with np.errstate(all="ignore"):
-            known = belief.mixture or simulated_prior(self.config, self.process, pieces[-1])
-            before = known if first else self.upsets.branch(known, batch.t_ms)
-            outcomes = self._filter(before, pieces, noise)
-            if not outcomes:
-                flags, steady = (*flags, "step_failed", "filter_reset"), None
-                pieces = (pieces[-1]._replace(days=0.0, observations=()),)
-                prior = simulated_prior(self.config, self.process, pieces[0])
-                outcomes = self._filter(prior, pieces, None)
-            filtered, surprises = zip(*outcomes, strict=True)
-            after = [
-                hypothesis._replace(log_weight=hypothesis.log_weight + self._evidence(surprise))
-                for hypothesis, surprise in outcomes
-            ]
-            mixture = simplify([steady.measured(h) for h in after] if steady else after)
-            summary = self.summariser.summarise(mixture, pieces[-1])
+            piece, flags, weighed = self._advanced(belief, given, batch.t_ms)
+            mixture = thin(weighed.mixture, given.memory, batch.t_ms)
+            summary = self.summariser.summarise(mixture, piece)
 
-        flags += self._plausibility.flags(mixture[0].gaussian.mean)
-        observations = [item for piece in pieces for item in piece.observations]
+        innovations, likeliest = weighed.innovations, mixture[0].gaussian.mean
+        flags += self._plausibility.flags(likeliest, innovations, given.memory, batch.t_ms)
         estimate = Estimate(
             batch.t_ms,
             summary.mean,
@@ -94,45 +76,57 @@ class Estimator:
             summary.derived,
             probabilities={"p_above_limit": summary.p_above_limit}
             | self.upsets.probabilities(mixture),
-            nis=float(weights_of(after) @ [surprise.nis for surprise in surprises]),
-            dof=len(observations),
-            innovations=self._innovations(observations, weights_of(filtered), surprises),
+            nis=weighed.nis,
+            dof=len(innovations),
+            innovations=innovations,
             dropped=given.dropped,
-            flags=flags if observations else (*flags, "predicted"),
+            flags=flags if innovations else (*flags, "predicted"),
             alarms=given.alarms,
-            log_likelihood=log_total(after) - log_total(filtered),
+            log_likelihood=weighed.log_likelihood,
         )
         return Belief(mixture, batch.t_ms, given.memory), estimate
+
+    def _advanced(
+        self, belief: Belief, given: StepInput, t_ms: int
+    ) -> tuple[Piece, tuple[str, ...], Weighed]:
+        """The step's last piece, its flags, and the bank after it."""
+        pieces, noise, steady = given.pieces, None, None
+        mixture: Sequence[Hypothesis] = belief.mixture or self._prior(pieces[-1])
+        if belief.t_ms is None:
+            self._steady_start.begin(given.memory, pieces[-1], t_ms)
+        else:
+            mixture = self.upsets.branch(mixture, t_ms)
+            noise = self.process.step_noise(given.reopened)
+            if steady := self._steady_start.step(given.memory, pieces, noise, t_ms):
+                pieces, noise = steady.pieces, steady.noise
+
+        if not (outcomes := self._filter(mixture, pieces, noise)):
+            start = pieces[-1]._replace(days=0.0, observations=())
+            weighed = weigh(self.config, self._filter(self._prior(start), (start,), None), ())
+            forget_rivals(given.memory)
+            return start, (*given.flags, "step_failed", "filter_reset"), weighed
+        weighed = weigh(self.config, outcomes, observations_of(pieces))
+        if steady:
+            weighed = weighed._replace(mixture=[steady.measured(h) for h in weighed.mixture])
+        return pieces[-1], given.flags, weighed
+
+    def _prior(self, first: Piece) -> Sequence[Hypothesis]:
+        return simulated_prior(self.config, self.process, first)
 
     def _filter(
         self, mixture: Sequence[Hypothesis], pieces: Sequence[Piece], noise: Noise | None
     ) -> list[tuple[Hypothesis, Surprise]]:
         """Each hypothesis after the step, at its old weight. One that fails is left out."""
-        observations = [item for piece in pieces for item in piece.observations]
-        readings = np.array([observation.value for observation in observations])
-        huber_sigma, outcomes = self.config.filter.huber_sigma, []
-        for hypothesis in mixture:
+        measured = self.process.sensors.measured(observations_of(pieces))
+        readings, huber_sigma, outcomes = measured[0], self.config.filter.huber_sigma, []
+        for log_weight, belief, label in mixture:
             try:
-                prediction = self.filter.predict(hypothesis.gaussian, pieces, noise)
-                noise_std = self.process.sensors.noise_std(observations, prediction.joint.mean)
-                after, surprise = self.filter.update(prediction, readings, noise_std, huber_sigma)
+                prediction = self.filter.predict(belief, pieces, noise)
+                noise_chol = noise_of(measured, prediction.joint.mean)
+                after, surprise = self.filter.parts.update(
+                    prediction, readings, noise_chol, huber_sigma
+                )
             except NumericalError:
                 continue
-            outcomes.append((hypothesis._replace(gaussian=after), surprise))
+            outcomes.append((Hypothesis(log_weight, after, label), surprise))
         return outcomes
-
-    def _evidence(self, surprise: Surprise) -> float:
-        heavy_tails = self.config.filter.model_errors
-        return surprise.student_t(TAIL_DOF) if heavy_tails else surprise.log_likelihood
-
-    def _innovations(
-        self, observations: Sequence[Observation], weights: Array, surprises: Sequence[Surprise]
-    ) -> tuple[Innovation, ...]:
-        means, stds = zip(*(surprise[:2] for surprise in surprises), strict=True)
-        predicted, std = mixed(weights, means, stds)
-        gated = surprises[int(weights.argmax())].gated
-        columns = zip(observations, predicted.tolist(), std.tolist(), gated.tolist(), strict=True)
-        return tuple(
-            Innovation(self.config.sensors[item.sensor].name, item.t_ms, item.value, *rest)
-            for item, *rest in columns
-        )

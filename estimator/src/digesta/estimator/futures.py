@@ -65,8 +65,8 @@ class Futures:
         ):
             with np.errstate(all="ignore"):
                 cloud = decay[:, None] * cloud + kicks.take(chosen, axis=1)
-                parameters = process.parameters(cloud)
-                factors, feed = np.exp(parameters), planned[:, None] * dosing.take(chosen, axis=1)
+                parameters, factors = process.parameters(cloud)
+                feed = planned[:, None] * dosing.take(chosen, axis=1)
                 moved = process.advance(
                     process.states(cloud), feed, 1.0, cloud, factors, _RTOL, self._temperatures_c
                 )

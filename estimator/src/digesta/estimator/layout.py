@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from digesta.base.arrays import Array, Indices
+from digesta.base.compiling import ORDERED, compiled
 from digesta.base.times import MS_PER_DAY
 from digesta.estimator.channels.unknowns import channel_unknowns
 from digesta.estimator.coordinates import TRANSFORMS
@@ -22,6 +23,12 @@ from digesta.plant.states import BIOMASS, POOLS
 _SLOW_STATES = ("S_nh4", "S_I", "X_I", *POOLS[:6], *BIOMASS)
 _HYDROLYSIS = slice(KINETIC["k_dis_PS"], KINETIC["k_hyd_li"] + 1)
 ACTIVITY = "methanogen_activity"
+# Within an hour the model is close to linear in all but the acids' uptake and its inhibitors.
+_BENT_STATES = (
+    *("S_fa", "S_bu", "S_pro", "S_ac", "S_h2", "S_ch4", "S_nh4", "X_PS_ch"),
+    *("S_pro_ion", "S_ac_ion", "S_nh3"),
+)
+_BENT_KINETICS = ("k_m_fa", "k_m_pro", "k_m_ac", "K_S_ac")
 
 
 class Coordinate(NamedTuple):
@@ -57,16 +64,24 @@ class Layout:
         self.feeds = slice(self.size - len(config.feeds), self.size)
         self.prior_std: Array = np.array([item.prior_std for item in self.coordinates])
 
+        straight = {
+            prefix + name for prefix in prefixes for name in {*STATE_NAMES} - {*_BENT_STATES}
+        }
+        straight |= {f"{name}_factor" for name in {*KINETIC_NAMES} - {*_BENT_KINETICS}}
+        self.bent = [i for i in range(self.feeds.start) if self.names[i] not in straight]
+        """The coordinates whose columns of the factor need a sigma point on either side."""
+
         self.derived_names = tuple(prefix + name for prefix in prefixes for name in OUTPUT_UNITS)
         self.derived_units = tuple(OUTPUT_UNITS.values()) * len(prefixes)
         description = repr((self.names, self.transforms, config.step_ms))
         self.fingerprint = hashlib.sha256(description.encode()).hexdigest()[:16]
         self.step_noise = self.noise(config.step_ms / MS_PER_DAY)
 
-        self._kinetics = self.rows(*(f"{name}_factor" for name in KINETIC_NAMES))
-        self._hydrolysis = self.rows("hydrolysis_factor")
-        self._activities = self.rows(*(prefix + ACTIVITY for prefix in prefixes))
-        self._has_drifting_rates = config.filter.model_errors
+        own = self.rows(*(f"{name}_factor" for name in KINETIC_NAMES))
+        shared = np.tile(self.rows(""), (len(prefixes), len(KINETIC_NAMES)))
+        shared[:, _HYDROLYSIS] = self.rows("hydrolysis_factor")
+        shared[:, KINETIC["k_m_ac"]] = self.rows(*(prefix + ACTIVITY for prefix in prefixes))
+        self._kinetic_rows = np.stack(np.broadcast_arrays(own, shared), axis=-1)
 
     def noise(self, days: float) -> Noise:
         std = np.array([item.noise_std(days) for item in self.coordinates])
@@ -80,14 +95,24 @@ class Layout:
         """
         return np.array([self.index.get(name, self.size) - self.n_states for name in names])
 
-    def kinetic_factors(self, factors: Array) -> Array:
-        """What `Plant.advance` takes, from the exponential of a cloud's parameters."""
-        kinetics: Array = factors.take(self._kinetics, axis=0)
-        if self._has_drifting_rates:
-            kinetics[_HYDROLYSIS] *= factors[self._hydrolysis]
-            kinetics = np.repeat(kinetics[None], len(self.prefixes), axis=0)
-            kinetics[:, KINETIC["k_m_ac"]] *= factors[self._activities]
-        return kinetics
+    def kinetics(self, usual: Array, factors: Array) -> Array:
+        """Each tank's constants at each point, from the exponential of a cloud's parameters."""
+        return _scaled(usual, factors, self._kinetic_rows)
+
+
+@compiled(ORDERED)
+def _scaled(usual: Array, factors: Array, rows: Indices) -> Array:
+    kinetics = np.empty((*usual.shape, factors.shape[1]))
+    for tank in range(len(usual)):
+        for i in range(usual.shape[1]):
+            own, shared, value = (
+                factors[rows[tank, i, 0]],
+                factors[rows[tank, i, 1]],
+                usual[tank, i],
+            )
+            for p in range(len(own)):
+                kinetics[tank, i, p] = value * own[p] * shared[p]
+    return kinetics
 
 
 def _states(config: PlantFile, prefix: str) -> list[Coordinate]:

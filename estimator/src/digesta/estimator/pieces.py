@@ -1,5 +1,6 @@
 """A step's input as the filter takes it: pieces, each with the readings at its end."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from digesta.base.arrays import Array
@@ -37,6 +38,10 @@ class Piece(NamedTuple):
     temperatures_c: tuple[float, ...] | None = None
     guessed_t_per_d: Array | None = None
     """The part of the feed that nobody reported."""
+
+
+def observations_of(pieces: Sequence[Piece]) -> list[Observation]:
+    return [item for piece in pieces for item in piece.observations]
 
 
 class StepInput(NamedTuple):

@@ -8,7 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from digesta.base.arrays import Array
+from digesta.base.arrays import Array, Indices
+from digesta.base.compiling import ORDERED, compiled
 from digesta.base.times import MS_PER_DAY
 from digesta.estimator.channels.screening import LONGEST_PAUSE_MS
 from digesta.estimator.estimate import Innovation
@@ -32,7 +33,7 @@ _DOUBTED = ":doubted_until"
 
 
 class Plausibility:
-    def __init__(self, layout: Layout, sensors: Sequence[Sensor] = ()) -> None:
+    def __init__(self, layout: Layout, sensors: Sequence[Sensor]) -> None:
         # Feeds and the methanogens' activity do go far: that is what an upset is.
         self._rows = np.flatnonzero(
             [
@@ -44,18 +45,14 @@ class Plausibility:
         self._gas_keys = {item.name: f"{item.name}:wild" for item in sensors if item.adds_up}
 
     def flags(
-        self,
-        mean: Array,
-        innovations: Sequence[Innovation] = (),
-        memory: Memory | None = None,
-        t_ms: int = 0,
+        self, mean: Array, innovations: Sequence[Innovation], memory: Memory, t_ms: int
     ) -> tuple[str, ...]:
         """For the step that ends at `t_ms`. It keeps its doubts in that step's `memory`."""
-        memory = {} if memory is None else memory
         for item in innovations:
             if item.channel in self._gas_keys and self._stays_wild(item, memory):
                 memory[_DOUBTED] = t_ms + _DOUBT_MS
-        return (IMPLAUSIBLE,) if t_ms < memory.get(_DOUBTED, t_ms) or self._is_bent(mean) else ()
+        bent = _is_bent(mean, self._rows, self._prior_std)
+        return (IMPLAUSIBLE,) if t_ms < memory.get(_DOUBTED, t_ms) or bent else ()
 
     def _stays_wild(self, item: Innovation, memory: Memory) -> bool:
         """One wild value is a meter's slip. No unit gives a zero, which a pause or a stop does."""
@@ -66,8 +63,9 @@ class Plausibility:
             return False
         return bool(item.t_ms - memory.setdefault(key, item.t_ms) >= LONGEST_PAUSE_MS)
 
-    def _is_bent(self, mean: Array) -> bool:
-        """The mean is in the filter's coordinates, where each factor's prior is centred on 0."""
-        sigmas = mean[self._rows] / self._prior_std
-        joint = sigmas @ sigmas
-        return bool(joint > MOST_JOINT_SIGMAS**2 or abs(sigmas).max(initial=0) > MOST_SIGMAS)
+
+@compiled(ORDERED)
+def _is_bent(mean: Array, rows: Indices, prior_std: Array) -> bool:
+    """The mean is in the filter's coordinates, where each factor's prior is centred on 0."""
+    squares = (mean[rows] / prior_std) ** 2
+    return bool(squares.sum() > MOST_JOINT_SIGMAS**2 or (squares > MOST_SIGMAS**2).any())

@@ -15,14 +15,13 @@ from digesta.filtering.gaussian import Gaussian, Spread
 from digesta.filtering.mixture import Hypothesis
 from digesta.formats.filter_settings import History
 from digesta.formats.plant_file import PlantFile
+from digesta.formats.yields import degradable_cod_kg_per_t
 from digesta.plant import N_STATES, OUTPUT, STATE, Plant
-from digesta.plant.states import POOLS
 
 SEED = 0
 SOURED_PH = 6.5
 _AGE_GROUPS = 16
 _WARM_UP_RTOL = 1e-2
-_DEGRADABLE = [1 + STATE[name] for name in ("S_ac", *POOLS)]
 
 
 def simulated_prior(config: PlantFile, process: Process, first: Piece) -> tuple[Hypothesis, ...]:
@@ -48,7 +47,7 @@ def simulate_members(config: PlantFile, process: Process, first: Piece) -> Array
     feed = usual[:, None] * np.exp(log_load + error[:, None] * errors)
 
     states = process.plant.start_state(feed)
-    factors = np.exp(process.parameters(cloud))
+    _, factors = process.parameters(cloud)
     youngest, oldest = youngest_days(history, process.plant, usual), history.age_days[1]
     ages = np.geomspace(youngest, oldest, 2 * _AGE_GROUPS + 1)[1::2]
     for age, group in zip(ages, np.array_split(np.arange(count), _AGE_GROUPS), strict=True):
@@ -74,7 +73,7 @@ def _usual_feed(config: PlantFile, first: Piece) -> tuple[Array, Array]:
 
 def youngest_days(history: History, plant: Plant, feed_t_per_d: Array) -> float:
     """The least age that the history allows a plant at this feed."""
-    cod_kg_per_d = plant.supply(feed_t_per_d[:, None])[_DEGRADABLE].sum()
+    cod_kg_per_d = degradable_cod_kg_per_t(plant) @ feed_t_per_d
     fed_m3 = sum(tank.liquid_volume_m3 for tank in plant.tanks if tank.feed_share)
     ramp_days = 7 * history.load_factor[0] * cod_kg_per_d / fed_m3 / history.load_rise_per_week
     return float(np.clip(ramp_days, *history.age_days))

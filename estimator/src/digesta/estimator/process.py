@@ -1,6 +1,6 @@
 """The digester as the filter sees it: a function from one cloud of coordinates to the next."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 
 import numpy as np
@@ -15,26 +15,45 @@ from digesta.estimator.pieces import Piece
 from digesta.estimator.sensors import Sensors
 from digesta.filtering.unscented import Noise
 from digesta.formats.plant_file import PlantFile
-from digesta.plant import GAS_FLOWS, N_STATES, OUTPUT, Advance, Plant
-from digesta.plant.integrator import RTOL
-from digesta.plant.network import for_each_tank
+from digesta.plant import GAS_FLOWS, RTOL, Advance, Plant
 from digesta.plant.tank import Constants
 
 _HEADSPACE = [Constants._fields.index(k) for k in ("RT", "vent_pressure_bar", "normal_m3_per_bar")]
 
 
 @compiled(ORDERED)
-def _rates(expected: Array, std: Array, errors: Array) -> Array:
-    return np.maximum(expected + std.reshape(-1, 1) * errors, 0.0)
+def _rates(
+    expected: Array, std: Array, guessed: Array | None, guess_row: int, cloud: Array
+) -> Array:
+    """The feeds' errors are the cloud's last rows."""
+    rates, errors = np.empty((len(std), cloud.shape[1])), cloud[len(cloud) - len(std) :]
+    for k in range(len(rates)):
+        for p in range(rates.shape[1]):
+            rate = expected[k] + std[k] * errors[k, p]
+            if guessed is not None:
+                rate += guessed[k] * np.expm1(cloud[guess_row, p])
+            rates[k, p] = 0.0 if rate < 0 else rate
+    return rates
+
+
+@compiled(ORDERED)
+def _parameters(cloud: Array, n_states: int) -> tuple[Array, Array]:
+    parameters = np.zeros((len(cloud) - n_states + 1, cloud.shape[1]))
+    for i in range(len(parameters) - 1):
+        for p in range(cloud.shape[1]):
+            parameters[i, p] = cloud[n_states + i, p]
+    return parameters, exp_of(parameters)
 
 
 class Process:
     def __init__(self, config: PlantFile, layout: Layout) -> None:
         self.layout, self.plant = layout, config.plant()
         self.sensors = Sensors(config, layout)
+        self.run: Callable[..., Advance] = Plant.run
         self._nitrogen = layout.index.get("feed_nitrogen_factor")
-        self._strengths = layout.rows(*(f"{feed.name}_strength" for feed in config.feeds))
-        self._guess = layout.index.get(GUESS_FACTOR)
+        strengths = [f"{feed.name}_strength" for feed in config.feeds]
+        self._strengths = layout.rows(*strengths) if layout.index.keys() & strengths else None
+        self._guess = layout.index.get(GUESS_FACTOR, 0)
         self._cation_bias = layout.index.get("strong_ion_bias")
 
     def step_noise(self, reopened: Sequence[str] = ()) -> Noise:
@@ -48,23 +67,24 @@ class Process:
 
     def states(self, cloud: Array) -> Array:
         """(tanks, 41, points), from the cloud's first rows."""
-        tanks = cloud[: self.layout.n_states].reshape(len(self.plant.tanks), N_STATES, -1)
-        return for_each_tank(decode, tanks, self.plant.constants)
+        return decode(np.ascontiguousarray(cloud), self.plant.constants)
 
     def coordinates(self, states: Array, outputs: Array | None = None) -> Array:
         """The first rows of a cloud, from its states."""
-        ph = (self.plant.outputs(states) if outputs is None else outputs)[:, OUTPUT["ph"]]
-        return for_each_tank(encode, states, ph, self.plant.constants).reshape(-1, ph.shape[1])
+        outputs = self.plant.outputs(states) if outputs is None else outputs
+        return encode(np.ascontiguousarray(states), outputs, self.plant.constants)
 
-    def parameters(self, cloud: Array) -> Array:
-        """The rows that are not states, and a last one of no effect: see `Layout.rows`."""
-        return np.concatenate([cloud[self.layout.n_states :], np.zeros((1, cloud.shape[1]))])
+    def parameters(self, cloud: Array) -> tuple[Array, Array]:
+        """The rows that are not states, and a last one of no effect: see `Layout.rows`.
+
+        Second come the `factors`, which are their exponential.
+        """
+        return _parameters(np.ascontiguousarray(cloud), self.layout.n_states)
 
     def feeds(self, cloud: Array, piece: Piece) -> Array:
-        expected = piece.feed_t_per_d[:, None]
-        if piece.guessed_t_per_d is not None and self._guess is not None:
-            expected = expected + piece.guessed_t_per_d[:, None] * np.expm1(cloud[self._guess])
-        return _rates(expected, piece.feed_std_t_per_d, cloud[self.layout.feeds])
+        guessed = piece.guessed_t_per_d if self._guess else None
+        given = piece.feed_t_per_d, piece.feed_std_t_per_d, guessed, self._guess
+        return _rates(*given, np.ascontiguousarray(cloud))
 
     def advance(
         self,
@@ -76,12 +96,14 @@ class Process:
         rtol: float = RTOL,
         temperatures_c: Sequence[float] | None = None,
     ) -> Advance:
-        """Move states under a cloud's parameters. `factors` is the exponential of those."""
+        """Move states under a cloud's parameters."""
         bias = None if self._cation_bias is None else cloud[self._cation_bias]
-        kinetics, strength = self.layout.kinetic_factors(factors), factors.take(self._strengths, 0)
+        strength = None if self._strengths is None else factors.take(self._strengths, axis=0)
         nitrogen = None if self._nitrogen is None else np.exp(cloud[self._nitrogen])
         plant = self.plant if temperatures_c is None else self._warmed_to(temperatures_c)
-        return plant.advance(states, feed_t_per_d, days, kinetics, strength, bias, rtol, nitrogen)
+        supply = plant.supply(feed_t_per_d, strength, bias, nitrogen)
+        kinetics = self.layout.kinetics(plant.kinetics, np.ascontiguousarray(factors))
+        return self.run(plant, states, supply, kinetics, days, rtol)
 
     def _warmed_to(self, temperatures_c: Sequence[float]) -> Plant:
         """Only the liquid follows. So pressures and gas flows keep one meaning in every belief."""
@@ -92,8 +114,7 @@ class Process:
 
     def move(self, cloud: Array, pieces: Sequence[Piece]) -> Array:
         """The readings that the cloud predicts on its way, above the cloud at the end."""
-        states, parameters = self.states(cloud), self.parameters(cloud)
-        factors, rows = exp_of(parameters), []
+        states, (parameters, factors), rows = self.states(cloud), self.parameters(cloud), []
         for piece in pieces:
             feed = self.feeds(cloud, piece)
             moved = self.advance(

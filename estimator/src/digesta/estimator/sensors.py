@@ -1,11 +1,12 @@
 """What a plant's sensors would read on each point of a cloud."""
 
 from collections.abc import Sequence
-from math import hypot
+from functools import lru_cache
 
 import numpy as np
 
 from digesta.base.arrays import Array, Indices
+from digesta.base.compiling import ORDERED, compiled
 from digesta.estimator.channels import unknowns
 from digesta.estimator.channels.meters import tanks_of
 from digesta.estimator.layout import Layout
@@ -17,7 +18,6 @@ from digesta.formats.plant_file import PlantFile
 from digesta.plant import GAS_FLOWS, OUTPUT, OUTPUT_NAMES
 
 _GAINS = dict.fromkeys(GAS_FLOWS, "gas_gain")
-_Rows = tuple[Array, Indices, Indices, Indices]
 
 
 def sensor_matrix(config: PlantFile) -> Array:
@@ -60,13 +60,16 @@ class Sensors:
     def __init__(self, config: PlantFile, layout: Layout) -> None:
         self._settings = sensors = config.sensors
         self._matrix = sensor_matrix(config)
+        self._noise = [(sensor.std, sensor.std_relative) for sensor in sensors]
         self._tanks = [_tank_weights(config, sensor) for sensor in sensors]
-        self._gains = layout.rows(*map(_gain_name, sensors))
+        errors = [
+            layout.rows(_gain_name(s), unknowns.own_gain_name(s), unknowns.offset_name(config, s))
+            for s in sensors
+        ]
+        self._rows = np.reshape(errors, (-1, 3))
+        """For each sensor, the rows of the gain that it shares, of its own, and of its offset."""
         self._fos_gain = layout.rows("fos_gain")
         self._titrations = {i for i, sensor in enumerate(sensors) if sensor.measures in TITRATED}
-        self._own_gains = layout.rows(*map(unknowns.own_gain_name, sensors))
-        self._has_own_gains = any(unknowns.own_gain_name(s) in layout.index for s in sensors)
-        self._offsets = layout.rows(*(unknowns.offset_name(config, sensor) for sensor in sensors))
         self.ph_offsets = layout.rows(*(_first_probe(config, tank.name) for tank in config.tanks))
         """For each tank, the row of its first pH channel's offset."""
         meters = sorted((s for s in sensors if s.adds_up), key=lambda s: s.output != "q_gas")
@@ -80,7 +83,6 @@ class Sensors:
         }
         means = layout.rows(*map(unknowns.mean_name, sensors))
         self._means = {index: means[index] for index in unknowns.interval_meters(config)}
-        self._last: tuple[tuple[int, ...], _Rows | None] = (), None
 
     def accumulate(
         self, shares: Sequence[float], flows: Array, parameters: Array, factors: Array
@@ -88,7 +90,7 @@ class Sensors:
         """Bring the running means in `parameters` up to date with a piece's (tanks, 3) flows."""
         for (index, row), share in zip(self._means.items(), shares, strict=True):
             flow = self._tanks[index] @ flows[:, OUTPUT[self._settings[index].output or ""]]
-            flow *= factors[self._gains[index]] * factors[self._own_gains[index]]
+            flow *= self._gain(index, factors)
             parameters[row] = share * parameters[row] + (1 - share) * flow
 
     def read(
@@ -100,32 +102,22 @@ class Sensors:
         factors: Array,
     ) -> Array:
         """The cloud's prediction of each observation."""
-        matrix, gain_rows, own_rows, offset_rows = self._of(tuple([o.sensor for o in observations]))
+        sensors = _as_indices(tuple([item.sensor for item in observations]))
         if self._titrations and any(item.sensor in self._titrations for item in observations):
             outputs = as_titrated(outputs, factors[self._fos_gain])
-        gains = factors.take(gain_rows, axis=0)
-        if self._has_own_gains:
-            gains *= factors.take(own_rows, axis=0)
-        read: Array = matrix @ np.concatenate(
-            [outputs.reshape(-1, outputs.shape[-1]), feed_t_per_d]
-        )
-        read *= gains
-        read += parameters.take(offset_rows, axis=0)
+        seen = np.ascontiguousarray(outputs), np.ascontiguousarray(feed_t_per_d)
+        read = _read(sensors, self._matrix, self._rows, *seen, parameters, factors)
         for position, item in enumerate(observations if self._nominal or self._means else ()):
             if item.sensor in self._nominal:
-                read[position] = self._nominal[item.sensor] * gains[position]
+                read[position] = self._nominal[item.sensor] * self._gain(item.sensor, factors)
             elif item.since_ms is not None:
                 read[position] = self._over_interval(item, outputs, parameters)
         return read
 
-    def _of(self, sensors: tuple[int, ...]) -> _Rows:
-        """These sensors' rows. Most steps read the same ones, so the last answer is kept."""
-        known, rows = self._last
-        if rows is None or known != sensors:
-            at = list(sensors)
-            rows = self._matrix[at], self._gains[at], self._own_gains[at], self._offsets[at]
-            self._last = sensors, rows
-        return rows
+    def _gain(self, sensor: int, factors: Array) -> Array:
+        shared, own, _ = self._rows[sensor]
+        gain: Array = factors[shared] * factors[own]
+        return gain
 
     def _over_interval(self, item: Observation, outputs: Array, parameters: Array) -> Array:
         sensor = self._settings[item.sensor]
@@ -137,10 +129,49 @@ class Sensors:
             read -= item.burnt_ch4 * 100 / percent
         return read
 
-    def noise_std(self, observations: Sequence[Observation], predicted: Array) -> Array:
-        """Relative noise scales with the prediction: the reading would favour low values."""
-        stds = []
-        for observation, value in zip(observations, predicted.tolist(), strict=False):
-            sensor = self._settings[observation.sensor]
-            stds.append(observation.std or hypot(sensor.std, sensor.std_relative * value))
-        return np.array(stds)
+    def measured(self, observations: Sequence[Observation]) -> Array:
+        """Three rows: the values, and the absolute and relative parts of their noise."""
+        columns = [
+            (item.value, item.std, 0.0) if item.std else (item.value, *self._noise[item.sensor])
+            for item in observations
+        ]
+        return np.array(list(zip(*columns, strict=True)) or [()] * 3, float)
+
+
+@compiled(ORDERED)
+def noise_of(measured: Array, predicted: Array) -> Array:
+    """Its factor. Relative noise scales with the prediction: a reading would favour low values."""
+    _, absolute, relative = measured
+    chol = np.zeros((len(absolute), len(absolute)))
+    for i in range(len(chol)):
+        chol[i, i] = np.hypot(absolute[i], relative[i] * predicted[i])
+    return chol
+
+
+@lru_cache
+def _as_indices(sensors: tuple[int, ...]) -> Indices:
+    return np.array(sensors, np.int64)
+
+
+@compiled(ORDERED)
+def _read(
+    sensors: Indices,
+    matrix: Array,
+    rows: Indices,
+    outputs: Array,
+    feed_t_per_d: Array,
+    parameters: Array,
+    factors: Array,
+) -> Array:
+    points = outputs.shape[2]
+    read, stacked = np.zeros((len(sensors), points)), outputs.reshape(-1, points)
+    for i, sensor in enumerate(sensors):
+        for k, weight in enumerate(matrix[sensor]):
+            if weight:
+                seen = stacked[k] if k < len(stacked) else feed_t_per_d[k - len(stacked)]
+                for p in range(points):
+                    read[i, p] += weight * seen[p]
+        shared, own, offset = rows[sensor]
+        for p in range(points):
+            read[i, p] = read[i, p] * factors[shared, p] * factors[own, p] + parameters[offset, p]
+    return read

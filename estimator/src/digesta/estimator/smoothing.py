@@ -14,7 +14,7 @@ import numpy as np
 from digesta.estimator.belief import Belief
 from digesta.estimator.estimate import Estimate
 from digesta.estimator.estimator import Estimator
-from digesta.estimator.pieces import Piece
+from digesta.estimator.pieces import Piece, observations_of
 from digesta.estimator.readings import Batch
 from digesta.filtering.gaussian import Gaussian
 from digesta.filtering.mixture import Hypothesis, weights_of
@@ -123,7 +123,7 @@ class _Recorder(Estimator):
             return None
         # Of two hypotheses that were merged, the likelier is the nearer to the result.
         line = min(record.lines, key=lambda line: _distance(line.end.gaussian, later.filtered))
-        readings = [item.value for piece in record.pieces for item in piece.observations]
+        readings = [item.value for item in observations_of(record.pieces)]
         move = partial(self.process.move, pieces=record.pieces)
         start, noise_chol = line.start.gaussian, line.surprise.noise_chol
         step = Step(start, move, record.noise, np.array(readings), noise_chol)

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from digesta.base.arrays import Array, Mask
+from digesta.base.arrays import Array, Indices, Mask
 from digesta.base.compiling import VECTORISED, compiled
 from digesta.estimator.pieces import Piece
 from digesta.estimator.process import Process
 from digesta.estimator.titration import as_titrated
-from digesta.filtering.gaussian import Gaussian
-from digesta.filtering.mixture import Hypothesis, mixed, weights_of
-from digesta.filtering.sigma_points import Symmetric
+from digesta.filtering.gaussian import Gaussian, row_norms
+from digesta.filtering.mixture import Hypothesis, mixed, normalised
+from digesta.filtering.sigma_points import Symmetric, read_points
 from digesta.formats.filter_settings import Limits
 
 _RULE = Symmetric()
@@ -28,73 +28,79 @@ class Summary(NamedTuple):
 
 class Summariser:
     def __init__(self, process: Process, limits: Limits) -> None:
-        self._process, self._layout, self._limits = process, process.layout, limits
+        self._process, self._layout, self._limit = process, process.layout, limits.fos_tac
         self._is_factor = np.array([transform == "log" for transform in self._layout.transforms])
-        names = self._layout.derived_names
-        self._ratios = [
-            self._layout.size + names.index(prefix + limits.ratio)
-            for prefix in self._layout.prefixes
-        ]
-
-    def _states_and_gain(self, belief: Gaussian) -> Gaussian:
-        """The states come first, so only the factor's first columns move them."""
-        n, gain = self._layout.n_states, self._layout.index.get("fos_gain")
-        if gain is None:
-            return Gaussian(belief.mean[:n], belief.chol[:n, :n].copy())
-        rows = [*range(n), gain]
-        chol = np.ascontiguousarray(belief.chol[rows, : n + 1])
-        chol[n, n] = np.linalg.norm(belief.chol[gain, n:])
-        return Gaussian(belief.mean[rows], chol)
+        self._gain, names = self._layout.index.get("fos_gain"), self._layout.derived_names
+        self._weights = _RULE.weights(2 * (self._layout.n_states + (self._gain is not None)) + 1)
+        ratios = [names.index(prefix + limits.ratio) for prefix in self._layout.prefixes]
+        self._ratios = self._layout.size + np.array(ratios)
 
     def summarise(self, mixture: Sequence[Hypothesis], piece: Piece) -> Summary:
-        means, stds, chances = zip(*(self._one(h.gaussian, piece) for h in mixture), strict=True)
-        weights, size = weights_of(mixture), self._layout.size
-        mean, std = mixed(weights, means, stds)
+        (weights, _), size, parts, chance = normalised(mixture), self._layout.size, [], 0.0
+        for hypothesis, weight in zip(mixture, weights, strict=True):
+            parts.append(part := self._described(hypothesis.gaussian, piece))
+            chance += weight * _chance_above(*part, self._ratios, self._limit)
+        mean, std = mixed(weights, parts)
         pairs = zip(mean[size:].tolist(), std[size:].tolist(), strict=True)
         derived = dict(zip(self._layout.derived_names, pairs, strict=True))
-        return Summary(mean[:size], std[:size], derived, min(float(weights @ chances), 1.0))
+        return Summary(mean[:size], std[:size], derived, min(chance, 1.0))
 
-    def _one(self, belief: Gaussian, piece: Piece) -> tuple[Array, Array, float]:
-        """The means and σ of the layout and the outputs, and the chance of passing the limit."""
-        n, feeds = self._layout.n_states, self._layout.feeds
+    def _described(self, belief: Gaussian, piece: Piece) -> tuple[Array, Array]:
+        """The means and σ of the layout and of the outputs."""
         cloud = _RULE.draw(self._states_and_gain(belief))
         states = self._process.states(cloud)
         outputs = self._process.plant.outputs(states)
-        if len(cloud) > n:  # a titration is given as the plant's own laboratory would read it
-            outputs = as_titrated(outputs, np.exp(cloud[n]))
-        values = np.concatenate([states.reshape(n, -1), outputs.reshape(-1, cloud.shape[1])])
-        mean, std = _in_units(belief.mean, belief.chol, self._is_factor, values, n)
-        mean[feeds] = self._process.feeds(belief.mean[:, None], piece)[:, 0]
-        std[feeds] *= piece.feed_std_t_per_d
-        chance = max(_chance_above(mean[i], std[i], self._limits.fos_tac) for i in self._ratios)
-        return mean, std, chance
+        if self._gain is not None:  # a titration is given as the plant's laboratory would read it
+            outputs = as_titrated(outputs, np.exp(cloud[-1]))
+        feeds = self._process.feeds(belief.mean[:, None], piece), piece.feed_std_t_per_d
+        return _in_units(*belief, self._is_factor, states, outputs, *feeds, *self._weights)
+
+    def _states_and_gain(self, belief: Gaussian) -> Gaussian:
+        """The states come first, so only the factor's top left corner moves them."""
+        n = self._layout.n_states
+        if self._gain is None:
+            return Gaussian(belief.mean[:n], belief.chol)
+        rows = [*range(n), self._gain]
+        chol = np.ascontiguousarray(belief.chol[rows, : n + 1])
+        chol[n, n] = np.linalg.norm(belief.chol[self._gain, n:])
+        return Gaussian(belief.mean[rows], chol)
 
 
-def _chance_above(ratio: float, std: float, limit: float) -> float:
-    """The ratio is close to log-normal."""
-    if not (ratio > 0 and std > 0):
-        return float(ratio > limit)
-    return erfc(log(limit / ratio) / asinh(std / ratio) / sqrt(2)) / 2
+@compiled(VECTORISED)
+def _chance_above(mean: Array, std: Array, ratios: Indices, limit: float) -> float:
+    """In the tank where it is highest. The ratio is close to log-normal."""
+    highest = 0.0
+    for i in ratios:
+        chance = 1.0 if mean[i] > limit else 0.0
+        if mean[i] > 0 and std[i] > 0:
+            chance = erfc(log(limit / mean[i]) / asinh(std[i] / mean[i]) / sqrt(2)) / 2
+        highest = max(highest, chance)
+    return highest
 
 
 @compiled(VECTORISED)
 def _in_units(
-    centre: Array, chol: Array, is_factor: Mask, values: Array, n_states: int
+    centre: Array,
+    chol: Array,
+    is_factor: Mask,
+    states: Array,
+    outputs: Array,
+    feed_t_per_d: Array,
+    feed_std_t_per_d: Array,
+    weight: float,
+    shift_weight: float,
 ) -> tuple[Array, Array]:
-    """`values` holds the states and the outputs of a cloud of radius 1. Parameters go between."""
-    size = len(centre)
-    mean, std = np.empty(size + len(values) - n_states), np.empty(size + len(values) - n_states)
-    for i in range(len(values)):
-        squares = shift = 0.0
-        for value in values[i]:
-            squares += (value - values[i, 0]) ** 2 / 2
-            shift += (value - values[i, 0]) / 2
-        row = i if i < n_states else i + size - n_states
-        mean[row], std[row] = values[i, 0], np.sqrt(squares + 2 * shift * shift)
-    for i in range(n_states, size):
-        squares = 0.0
-        for value in chol[i]:
-            squares += value * value
+    """States and outputs come from their cloud. The parameters, which go between, need none."""
+    size, points = len(centre), states.shape[2]
+    mean, std = np.empty(size + outputs.size // points), np.empty(size + outputs.size // points)
+    for first, cloud in ((0, states.reshape(-1, points)), (size, outputs.reshape(-1, points))):
+        norms = row_norms(read_points(cloud, weight, shift_weight, False)[1])
+        for i in range(len(cloud)):
+            mean[first + i], std[first + i] = cloud[i, 0], norms[i]
+    n_states = states.size // points
+    for i, norm in enumerate(row_norms(chol[n_states:]), n_states):
         mean[i] = np.exp(centre[i]) if is_factor[i] else centre[i]
-        std[i] = np.sqrt(squares) * (mean[i] if is_factor[i] else 1.0)
+        std[i] = norm * mean[i] if is_factor[i] else norm
+    for k, i in enumerate(range(size - len(feed_t_per_d), size)):
+        mean[i], std[i] = feed_t_per_d[k, 0], std[i] * feed_std_t_per_d[k]
     return mean, std

@@ -3,7 +3,7 @@
 import csv
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, pairwise
+from itertools import chain, islice, pairwise
 from math import nan
 from typing import TextIO
 
@@ -25,6 +25,7 @@ from digesta.plant import N_STATES
 
 _WINDOW = 4096
 """Readings are made for at most this many values of each channel at a time."""
+_ROWS_AT_A_TIME = 64
 _WORDS = ("flags", "alarms")
 
 
@@ -83,11 +84,16 @@ def write_estimates(
     """The same table as CSV, row by row, with every digit. A missing number is an empty cell."""
     columns, estimates = _Columns.of(layout, estimates, sensors)
     csv.writer(text, lineterminator="\n").writerow(["time", *columns.names, *_WORDS])
-    for estimate in estimates:
-        # A JSON list has the same shortest exact digits as repr, and is made several times as fast.
-        listed = to_json(columns.numbers(estimate), inf_nan_mode="null", fallback=float)
-        numbers = listed[1:-1].replace(b"null", b"").decode()
-        text.write(",".join([rfc3339(estimate.t_ms), numbers, *_words(estimate)]) + "\n")
+    # Rows are made a few at a time: between two steps, this code would leave the processor's cache.
+    while some := list(islice(estimates, _ROWS_AT_A_TIME)):
+        text.writelines([_line(estimate, columns) for estimate in some])
+
+
+def _line(estimate: Estimate, columns: "_Columns") -> str:
+    # A JSON list has the same shortest exact digits as repr, and is made several times as fast.
+    listed = to_json(columns.numbers(estimate), inf_nan_mode="null", fallback=float)
+    numbers = listed[1:-1].replace(b"null", b"").decode()
+    return ",".join([rfc3339(estimate.t_ms), numbers, *_words(estimate)]) + "\n"
 
 
 def _words(estimate: Estimate) -> tuple[str, str]:
@@ -112,11 +118,11 @@ class _Columns:
     @classmethod
     def of(
         cls, layout: Layout, estimates: Iterable[Estimate], sensors: Sequence[str]
-    ) -> tuple["_Columns", Iterable[Estimate]]:
+    ) -> tuple["_Columns", Iterator[Estimate]]:
         """The first estimate tells which probabilities there are, and is put back."""
         estimates = iter(estimates)
         if (first := next(estimates, None)) is None:
-            return cls(layout, (), sensors), ()
+            return cls(layout, (), sensors), estimates
         return cls(layout, list(first.probabilities), sensors), chain([first], estimates)
 
     def numbers(self, estimate: Estimate) -> list[float]:

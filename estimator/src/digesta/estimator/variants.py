@@ -1,8 +1,9 @@
 """Which filter runs the plant's step, in which coordinates, and on how many processes."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+from operator import call
 
 import numpy as np
 
@@ -15,14 +16,14 @@ from digesta.estimator.process import Process
 from digesta.estimator.raw import STATE_BOUNDS, RawProcess, layout_bounds, raw_noise
 from digesta.filtering.bounds import Bounds
 from digesta.filtering.gaussian import Gaussian
+from digesta.filtering.lean import Lean
 from digesta.filtering.predictions import Model, Prediction
 from digesta.filtering.sigma_points import Symmetric
-from digesta.filtering.unscented import Noise, Surprise, predict
+from digesta.filtering.unscented import Noise, predict
 from digesta.filtering.variants import named_filter
 from digesta.filtering.workers import Workers, checked_count
 from digesta.formats.plant_file import PlantFile
-from digesta.plant import N_STATES, prepare
-from digesta.plant.integrator import Solution, integrate
+from digesta.plant import N_STATES, Advance, Plant
 from digesta.plant.rodas import LANES
 
 COORDINATES = ("log", "raw")
@@ -52,15 +53,16 @@ class PlantFilter:
         self.process = RawProcess(config, layout) if self._raw else safe
         """The plant in the coordinates that the belief has after a step."""
         self.parts = named_filter(variant.filter, variant.gamma_override, self._raw, centred=True)
+        if replace(variant, workers=1) == Variant() and config.step_ms <= RESOLUTION_MS:
+            self.parts = self.parts._replace(rule=Lean(layout.size, layout.bent))
         self._bounds: Bounds | None = None
         if self._raw or self.parts.constrains:
             self._bounds = layout_bounds(layout, STATE_BOUNDS if self._raw else _log_bounds())
         if self.parts.measures_again:
             _check_reads_only_at_the_end(config, variant.filter)
-        self._workers = Workers(_integrator, variant.workers)
+        self._workers = Workers(_compiled_run, variant.workers)
         if variant.workers > 1:
-            prepare()
-            self.process.plant.integrate = self._integrate_apart
+            self.process.run = self._run_apart
 
     def predict(self, belief: Gaussian, pieces: Sequence[Piece], noise: Noise | None) -> Prediction:
         """With no noise this is a run's first step, whose belief is in safe coordinates."""
@@ -72,11 +74,6 @@ class PlantFilter:
         move, measure = partial(self.process.move, pieces=pieces), partial(self._measure, pieces)
         return self.parts.predict(belief, Model(move, measure, self._bounds), noise)
 
-    def update(
-        self, prediction: Prediction, readings: Array, noise_std: Array, huber_sigma: float
-    ) -> tuple[Gaussian, Surprise]:
-        return self.parts.update(prediction, readings, noise_std, huber_sigma)
-
     def close(self) -> None:
         self._workers.shutdown()
 
@@ -87,13 +84,18 @@ class PlantFilter:
         states = self.process.coordinates(self._safe.states(cloud))
         return np.concatenate([states, cloud[len(states) :]])
 
-    def _integrate_apart(
-        self, states: Array, inputs: Array, constants: Array, days: float, rtol: float
-    ) -> Solution:
-        shares = self._workers.shares(states.shape[1], LANES)
-        tasks = [(states[:, s], inputs[:, s].copy(), constants, days, rtol) for s in shares]
-        ends, failed, steps = zip(*self._workers.map(_call, tasks), strict=True)
-        return Solution(np.hstack(ends), np.concatenate(failed), sum(steps))
+    def _run_apart(
+        self, plant: Plant, states: Array, supply: Array, kinetics: Array, days: float, rtol: float
+    ) -> Advance:
+        if not days:  # a run's first step, which so compiles before any worker starts
+            return plant.run(states, supply, kinetics, days, rtol)
+        shares = self._workers.shares(states.shape[-1], LANES)
+        tasks = [
+            (plant, *(part[..., share].copy() for part in (states, supply, kinetics)), days, rtol)
+            for share in shares
+        ]
+        parts = zip(*self._workers.map(call, tasks), strict=True)
+        return Advance(*(np.concatenate(part, axis=-1) for part in parts))
 
 
 def _check_reads_only_at_the_end(config: PlantFile, name: str) -> None:
@@ -114,9 +116,5 @@ def _log_bounds() -> Bounds:
     return Bounds(np.full(N_STATES, -np.inf), upper)
 
 
-def _integrator() -> Callable[..., Solution]:
-    return integrate
-
-
-def _call(function: Callable[..., Solution], *arguments: object) -> Solution:
-    return function(*arguments)
+def _compiled_run() -> Callable[..., Advance]:
+    return Plant.run

@@ -28,8 +28,7 @@ class Spread(NamedTuple):
     columns: Array
 
     def gaussian(self) -> Gaussian:
-        size = len(self.mean)
-        return Gaussian(self.mean, widen(np.zeros((size, size)), self.columns))
+        return Gaussian(self.mean, widen(np.zeros((0, 0)), self.columns))
 
 
 @inlined
@@ -86,17 +85,19 @@ def _reflect_four(factor: Array, block: Array, pivots: Array, widths: Indices, i
 def widen(chol: Array, columns: Array) -> Array:
     """The factor of chol · cholᵀ + columns · columnsᵀ, by Householder QR of [chol, columns]ᵀ.
 
-    LAPACK takes twice as long at this size, and its last bits depend on its threads. Here a row's
-    bits do not even depend on the rows below it.
+    A smaller `chol` is the top left corner of one that is otherwise zero. LAPACK takes twice as
+    long at this size, and its last bits depend on its threads. Here a row's bits do not even depend
+    on the rows below it.
     """
     size, width = columns.shape
     rows = -(-size // 4) * 4
     factor, block = np.zeros((rows, size)), np.zeros((rows, -(-width // 8) * 8))
     signs = np.where(np.diag(chol) < 0, -1.0, 1.0)
-    widths, used = np.zeros(size, np.int64), 0  # columns that were zero so far take no part yet
-    for i in range(size):
+    for i in range(len(chol)):
         for k in range(i + 1):
             factor[i, k] = chol[i, k] * signs[k]
+    widths, used = np.zeros(size, np.int64), 0  # columns that were zero so far take no part yet
+    for i in range(size):
         for k in range(width):
             block[i, k] = columns[i, k]
         for k in range(used, width):

@@ -11,7 +11,6 @@ from digesta.base.compiling import ORDERED, compiled
 from digesta.filtering.gaussian import Gaussian, Spread
 
 PRUNE_NATS = 12.0
-MERGE_LOSS = 0.015
 
 
 class Hypothesis(NamedTuple):
@@ -21,15 +20,18 @@ class Hypothesis(NamedTuple):
     """Hypotheses with different labels are never merged."""
 
 
-def log_total(mixture: Sequence[Hypothesis]) -> float:
-    """The logarithm of the sum of the weights."""
-    best = max(hypothesis.log_weight for hypothesis in mixture)
-    return best + log(sum(exp(hypothesis.log_weight - best) for hypothesis in mixture))
+def normalised(mixture: Sequence[Hypothesis]) -> tuple[list[float], float]:
+    """The weights as shares, and the logarithm of their sum."""
+    if len(mixture) == 1:
+        return [1.0], mixture[0].log_weight
+    best = max([hypothesis.log_weight for hypothesis in mixture])
+    weights = [exp(hypothesis.log_weight - best) for hypothesis in mixture]
+    total = sum(weights)
+    return [weight / total for weight in weights], best + log(total)
 
 
 def weights_of(mixture: Sequence[Hypothesis]) -> Array:
-    total = log_total(mixture)
-    return np.array([exp(hypothesis.log_weight - total) for hypothesis in mixture])
+    return np.array(normalised(mixture)[0])
 
 
 def moments(mixture: Sequence[Hypothesis]) -> Gaussian:
@@ -45,43 +47,43 @@ def moments(mixture: Sequence[Hypothesis]) -> Gaussian:
     return Spread(mean, np.hstack(columns)).gaussian()
 
 
-def mixed(weights: Array, means: Sequence[Array], stds: Sequence[Array]) -> tuple[Array, Array]:
+def mixed(weights: Sequence[float], parts: Sequence[tuple[Array, Array]]) -> tuple[Array, Array]:
     """The mean and σ of quantities, given theirs under each hypothesis."""
-    if len(weights) == 1:
-        return means[0], stds[0]
-    return _mixed(weights, np.array(means), np.array(stds))
+    return parts[0] if len(parts) == 1 else _mixed(np.array(weights), np.array(parts))
 
 
 @compiled(ORDERED)
-def _mixed(weights: Array, means: Array, stds: Array) -> tuple[Array, Array]:
-    mean, std = np.zeros(means.shape[1]), np.zeros(means.shape[1])
+def _mixed(weights: Array, parts: Array) -> tuple[Array, Array]:
+    mean, std = np.zeros(parts.shape[2]), np.zeros(parts.shape[2])
     for i in range(len(mean)):
         for k, weight in enumerate(weights):
-            mean[i] += weight * means[k, i]
+            mean[i] += weight * parts[k, 0, i]
         for k, weight in enumerate(weights):
-            std[i] += weight * (stds[k, i] ** 2 + (means[k, i] - mean[i]) ** 2)
+            std[i] += weight * (parts[k, 1, i] ** 2 + (parts[k, 0, i] - mean[i]) ** 2)
         std[i] = np.sqrt(std[i])
     return mean, std
 
 
-def simplify(mixture: Sequence[Hypothesis]) -> tuple[Hypothesis, ...]:
+def simplify(mixture: Sequence[Hypothesis], allowed_loss: float) -> tuple[Hypothesis, ...]:
     """Drop the unlikely, merge one pair if little is lost by it, and put the likeliest first."""
-    best = max(hypothesis.log_weight for hypothesis in mixture)
+    best = max([hypothesis.log_weight for hypothesis in mixture])
     kept = [
         Hypothesis(log_weight - best, gaussian, label)
         for log_weight, gaussian, label in mixture
         if log_weight - best > -PRUNE_NATS
     ]
+    if len(kept) == 1:
+        return (kept[0],)
     pairs = [(i, j) for j in range(len(kept)) for i in range(j) if kept[i].label == kept[j].label]
     if pairs:
         parts = [(h.gaussian.mean, h.gaussian.std) for h in kept]
-        weights = weights_of(kept).tolist()
+        weights, _ = normalised(kept)
         loss, i, j = min(
             (_merge_loss(weights[i], *parts[i], weights[j], *parts[j]), i, j) for i, j in pairs
         )
-        if loss < MERGE_LOSS:
+        if loss < allowed_loss:
             pair = kept[i], kept.pop(j)
-            kept[i] = Hypothesis(log_total(pair), moments(pair), pair[0].label)
+            kept[i] = Hypothesis(normalised(pair)[1], moments(pair), pair[0].label)
     return tuple(sorted(kept, key=lambda hypothesis: -hypothesis.log_weight))
 
 

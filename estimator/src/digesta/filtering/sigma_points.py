@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cache
 from math import sqrt
+from typing import Protocol
 
 import numpy as np
 
@@ -12,8 +13,14 @@ from digesta.base.compiling import VECTORISED, compiled
 from digesta.filtering.gaussian import Gaussian, Spread
 
 
+class Rule(Protocol):
+    def draw(self, belief: Gaussian) -> Array: ...
+
+    def read(self, cloud: Array) -> Spread: ...
+
+
 @dataclass(frozen=True)
-class Rule(ABC):
+class Scaled(ABC):
     """The scaled unscented transform with β = 2: the centre, and N points on a sphere about it.
 
     With dᵢ the offsets from the moved centre, w = n / (N radius²) and δ = Σ w dᵢ, the mean is the
@@ -31,9 +38,12 @@ class Rule(ABC):
         return self._points(belief, self.gamma_override or self.radius or sqrt(len(belief.mean)))
 
     def read(self, cloud: Array) -> Spread:
-        outer = cloud.shape[1] - 1
-        alpha_squared = self.radius**2 / self._dimensions(outer) if self.radius else 1.0
-        return Spread(*_read(cloud, 1 / (outer * alpha_squared), 2 - alpha_squared, self.centred))
+        return Spread(*read_points(cloud, *self.weights(cloud.shape[1]), self.centred))
+
+    def weights(self, points: int) -> tuple[float, float]:
+        """Those of each dᵢdᵢᵀ and of δδᵀ, in a cloud of so many points."""
+        alpha_squared = self.radius**2 / self._dimensions(points - 1) if self.radius else 1.0
+        return 1 / ((points - 1) * alpha_squared), 2 - alpha_squared
 
     @abstractmethod
     def _points(self, belief: Gaussian, radius: float) -> Array: ...
@@ -42,8 +52,11 @@ class Rule(ABC):
     def _dimensions(self, outer_points: int) -> int: ...
 
 
-class Symmetric(Rule):
-    """2n + 1 points: the centre, and ± each column of the factor."""
+class Symmetric(Scaled):
+    """2n + 1 points: the centre, and ± each column of the factor.
+
+    Given only the first rows of a mean, it draws those from the factor's top left corner.
+    """
 
     def _points(self, belief: Gaussian, radius: float) -> Array:
         return _draw(belief.mean, belief.chol, float(radius))
@@ -52,7 +65,7 @@ class Symmetric(Rule):
         return outer_points // 2
 
 
-class Simplex(Rule):
+class Simplex(Scaled):
     """n + 2 points: the centre, and the corners of a regular simplex (Julier 2003)."""
 
     def _points(self, belief: Gaussian, radius: float) -> Array:
@@ -76,15 +89,17 @@ def _draw(mean: Array, chol: Array, radius: float) -> Array:
     size = len(mean)
     cloud = np.empty((size, 2 * size + 1))
     for i in range(size):
-        cloud[i, 0] = mean[i]
+        cloud[i, 0] = centre = mean[i]
         for j in range(size):
-            cloud[i, 2 * j + 1] = mean[i] + radius * chol[i, j]
-            cloud[i, 2 * j + 2] = mean[i] - radius * chol[i, j]
+            step = radius * chol[i, j]
+            cloud[i, 2 * j + 1], cloud[i, 2 * j + 2] = centre + step, centre - step
     return cloud
 
 
 @compiled(VECTORISED)
-def _read(cloud: Array, weight: float, shift_weight: float, centred: bool) -> tuple[Array, Array]:
+def read_points(
+    cloud: Array, weight: float, shift_weight: float, centred: bool
+) -> tuple[Array, Array]:
     rows, points = cloud.shape
     root_weight, root_shift_weight = np.sqrt(weight), np.sqrt(shift_weight)
     mean, columns = np.empty(rows), np.empty((rows, points))

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from digesta.base.arrays import Array, Mask
-from digesta.base.compiling import VECTORISED, compiled
+from digesta.base.compiling import VECTORISED, compiled, inlined
 from digesta.base.errors import NumericalError
-from digesta.filtering.gaussian import Gaussian, Spread, whiten, widen
+from digesta.filtering.gaussian import Gaussian, Spread, row_norms, whiten, widen
 from digesta.filtering.sigma_points import Rule
 
 
@@ -20,17 +20,16 @@ class Noise(NamedTuple):
     columns: Array
 
     def added_to(self, belief: Gaussian) -> Gaussian:
-        mean, chol = _decayed(belief.mean, belief.chol, self.decay)
-        return Gaussian(mean, widen(chol, self.columns))
+        return Gaussian(*_added(*belief, *self))
 
 
 @compiled(VECTORISED)
-def _decayed(mean: Array, chol: Array, decay: Array) -> tuple[Array, Array]:
+def _added(mean: Array, chol: Array, decay: Array, columns: Array) -> tuple[Array, Array]:
     decayed = np.empty(chol.shape)
     for i in range(len(mean)):
-        for k in range(len(mean)):
+        for k in range(i + 1):
             decayed[i, k] = decay[i] * chol[i, k]
-    return decay * mean, decayed
+    return decay * mean, widen(decayed, columns)
 
 
 class Surprise(NamedTuple):
@@ -81,33 +80,18 @@ def update(
     reading's noise is raised until the variance of its innovation ν is |ν| / (huber_sigma · σ)
     times as large: its pull is bounded, but never lost.
     """
-    count, size = len(readings), len(joint.mean)
-    noise_chol = stated = noise if noise.ndim == 2 else _diagonal(noise)
-    innovation, std, gated, any_gated = _innovation(*joint, readings, stated, float(huber_sigma))
-    if any_gated:
-        excess = np.abs(innovation) / (huber_sigma * std)
-        noise_chol = widen(stated, np.diag(np.sqrt(np.maximum(excess - 1, 0)) * std))
-
-    chol = np.zeros((size, size))
-    chol[:count, :count] = noise_chol
-    chol = widen(chol, joint.columns)
-    mean, posterior_chol, nis, log_scale = _posterior(joint.mean, chol, whiten(chol, innovation))
-    log_likelihood = -nis / 2 - log_scale
-    if not isfinite(log_likelihood):
+    noise_chol = noise if noise.ndim == 2 else _diagonal(noise)
+    mean, chol, fields = _update(*joint, readings, noise_chol, float(huber_sigma))
+    if not isfinite((surprise := Surprise(*fields)).log_likelihood):
         raise NumericalError("The update gave values that are not finite.")
-    if any_gated:
-        plain_chol = widen(stated, joint.columns[:count])
-        plain = whiten(plain_chol, innovation)
-        nis, log_scale = float(plain @ plain), float(np.log(plain_chol.diagonal()).sum())
-    surprise = Surprise(joint.mean[:count], std, gated, nis, log_likelihood, log_scale, noise_chol)
-    return Gaussian(mean, posterior_chol), surprise
+    return Gaussian(mean, chol), surprise
 
 
 @compiled(VECTORISED)
 def _total(matrix: Array) -> float:
-    total = 0.0
-    for value in matrix.ravel():
-        total += value
+    values, total = matrix.ravel(), 0.0
+    for i in range(len(values)):
+        total += values[i]
     return total
 
 
@@ -116,33 +100,39 @@ def _diagonal(values: Array) -> Array:
     return np.diag(values)
 
 
-@compiled(VECTORISED)
-def _innovation(
-    mean: Array, columns: Array, readings: Array, noise_chol: Array, huber_sigma: float
-) -> tuple[Array, Array, Mask, bool]:
-    """Each reading less its prediction, the σ of that, which are too far out, and if any is."""
-    innovation, std = readings - mean[: len(readings)], np.empty(len(readings))
-    for i in range(len(std)):
-        variance = 0.0
-        for value in columns[i]:
-            variance += value * value
-        for value in noise_chol[i]:
-            variance += value * value
-        std[i] = np.sqrt(variance)
-    gated = np.abs(innovation) > huber_sigma * std
-    return innovation, std, gated, bool(gated.any())
+@inlined
+def _fit(chol: Array, innovation: Array) -> tuple[Array, float, float]:
+    """The whitened innovation, the NIS, and the logarithm of the determinant of S_y."""
+    whitened, nis, log_scale = whiten(chol, innovation), 0.0, 0.0
+    for k in range(len(whitened)):
+        nis, log_scale = nis + whitened[k] ** 2, log_scale + np.log(chol[k, k])
+    return whitened, nis, log_scale
 
 
 @compiled(VECTORISED)
-def _posterior(
-    joint_mean: Array, chol: Array, whitened: Array
-) -> tuple[Array, Array, float, float]:
-    """The state's mean and factor, the NIS, and the logarithm of the determinant of S_y."""
-    count, nis, log_determinant = len(whitened), 0.0, 0.0
-    mean = joint_mean[count:].copy()
-    for k in range(count):
-        nis += whitened[k] * whitened[k]
-        log_determinant += np.log(chol[k, k])
-        for i in range(len(mean)):
-            mean[i] += chol[count + i, k] * whitened[k]
-    return mean, chol[count:, count:].copy(), nis, log_determinant
+def _update(
+    joint_mean: Array, columns: Array, readings: Array, stated: Array, huber_sigma: float
+) -> tuple[Array, Array, tuple[Array, Array, Mask, float, float, float, Array]]:
+    """The posterior's mean and factor, and then the fields of `Surprise`."""
+    count, size = len(readings), len(joint_mean) - len(readings)
+    predicted, mean = joint_mean[:count], joint_mean[count:].copy()
+    innovation = readings - predicted
+    std = np.sqrt(row_norms(columns[:count]) ** 2 + row_norms(stated) ** 2)
+    gated, noise_chol = np.abs(innovation) > huber_sigma * std, stated
+    if gated.any():
+        excess = np.abs(innovation) / (huber_sigma * std)
+        noise_chol = widen(stated, np.diag(np.sqrt(np.maximum(excess - 1, 0)) * std))
+
+    joint = widen(noise_chol, columns)
+    whitened, nis, log_scale = _fit(joint, innovation)
+    chol = np.zeros((size, size))
+    for i in range(size):
+        row = joint[count + i]
+        for k in range(count):
+            mean[i] += row[k] * whitened[k]
+        for k in range(i + 1):
+            chol[i, k] = row[count + k]
+    log_likelihood = -nis / 2 - log_scale
+    if gated.any():
+        _, nis, log_scale = _fit(widen(stated, columns[:count]), innovation)
+    return mean, chol, (predicted, std, gated, nis, log_likelihood, log_scale, noise_chol)

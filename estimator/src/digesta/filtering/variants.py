@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from math import inf
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 from digesta.base.arrays import Array
 from digesta.base.errors import InputError
@@ -18,7 +18,7 @@ from digesta.filtering.predictions import (
     noiseless,
     redrawn,
 )
-from digesta.filtering.sigma_points import Rule, Simplex, Symmetric
+from digesta.filtering.sigma_points import Rule, Scaled, Simplex, Symmetric
 from digesta.filtering.unscented import Noise, Surprise, update
 
 Corrector: TypeAlias = Callable[[Prediction, Array, Array, float, Rule], tuple[Gaussian, Surprise]]
@@ -83,7 +83,7 @@ def named_filter(
         raise InputError(f"There is no filter {name!r}. Use one of {', '.join(FILTERS)}.")
     if gamma_override is not None and not 0 < gamma_override < inf:
         raise InputError(f"The gamma override is {gamma_override}. Give a radius above 0.")
-    chosen = FILTERS[name]
-    if bounded or gamma_override or chosen.rule.radius is None:
-        return chosen._replace(rule=type(chosen.rule)(None, gamma_override=gamma_override))
-    return chosen._replace(rule=type(chosen.rule)(centred=centred))
+    rule = cast(Scaled, FILTERS[name].rule)
+    if bounded or gamma_override or rule.radius is None:
+        return FILTERS[name]._replace(rule=type(rule)(None, gamma_override=gamma_override))
+    return FILTERS[name]._replace(rule=type(rule)(centred=centred))

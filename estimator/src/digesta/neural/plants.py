@@ -101,8 +101,7 @@ def _simulate(config: PlantFile, process: Process, plan: Array, rng: Generator) 
         if tick % drift_ticks == 0:
             shocks = rng.standard_normal((drift.columns.shape[1], count))
             cloud = drift.decay[:, None] * cloud + drift.columns @ shocks
-            parameters = process.parameters(cloud)
-            factors = np.exp(parameters)
+            parameters, factors = process.parameters(cloud)
         if tick:
             start = process.advance(start, feed, days, cloud, factors, _RTOL).states
         states[tick], outputs = start, process.plant.outputs(start)
@@ -122,7 +121,7 @@ def _warm_up(
     history, count = config.history, cloud.shape[1]
     feed = WarmUp.of(config).feed(config, first_t_per_d)
     feed = feed * np.exp(log_uniform(history.load_factor, (count,), rng))
-    states, factors = process.plant.start_state(feed), np.exp(process.parameters(cloud))
+    states, factors = process.plant.start_state(feed), process.parameters(cloud)[1]
     for group in np.array_split(np.arange(count), _AGE_GROUPS):
         age = float(np.exp(log_uniform(history.age_days, (), rng)))
         past = feed[:, group], age, cloud[:, group], factors[:, group]

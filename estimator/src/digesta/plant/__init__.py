@@ -1,7 +1,7 @@
 """The digester model ADM1da, and its fast integrator."""
 
 from digesta.plant.kinetics import KINETIC, KINETIC_NAMES
-from digesta.plant.network import Advance, Plant, prepare
+from digesta.plant.network import RTOL, Advance, Plant
 from digesta.plant.outputs import GAS_FLOWS, OUTPUT, OUTPUT_NAMES, OUTPUT_UNITS
 from digesta.plant.states import N_STATES, STATE, STATE_NAMES, STATE_UNITS
 from digesta.plant.substrates import Substrate
@@ -15,6 +15,7 @@ __all__ = [
     "OUTPUT",
     "OUTPUT_NAMES",
     "OUTPUT_UNITS",
+    "RTOL",
     "STATE",
     "STATE_NAMES",
     "STATE_UNITS",
@@ -22,5 +23,4 @@ __all__ = [
     "Plant",
     "Substrate",
     "Tank",
-    "prepare",
 ]

@@ -1,26 +1,23 @@
 """A plant: tanks in series and in parallel, and the substrates that feed them."""
 
-from collections.abc import Callable, Sequence
-from math import ceil
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from digesta.base.arrays import Array, Mask
+from digesta.base.compiling import ORDERED, compiled
 from digesta.base.errors import InputError
 from digesta.plant.equations import Inflow, named
-from digesta.plant.integrator import RTOL, Solution, integrate, kernels
-from digesta.plant.kinetics import KINETIC_NAMES
-from digesta.plant.rodas import N_INPUTS
+from digesta.plant.kernels import kernels
+from digesta.plant.rodas import LANES
 from digesta.plant.start import inoculum
 from digesta.plant.states import N_LIQUID, N_STATES, STATE
 from digesta.plant.substrates import Substrate
 from digesta.plant.tank import Tank
 
-_N_KINETICS = len(KINETIC_NAMES)
+RTOL = 1e-4
 _NITROGEN_ROWS = [1 + STATE[name] for name in ("S_nh4", "S_nh3", "X_PS_pr", "X_PF_pr", "X_S_pr")]
-_HANDOVER_DAYS = 1.0
-"""A following tank receives the mean outflow of at most this long."""
 
 
 class Advance(NamedTuple):
@@ -46,17 +43,11 @@ class Plant:
         heated = list(zip(tanks, self.temperatures_c, strict=True))
         self.constants = np.array([tank.constants_at(celsius) for tank, celsius in heated])
         self.kinetics = np.array([tank.kinetics_at(celsius) for tank, celsius in heated])
-        self.integrate: Callable[[Array, Array, Array, float, float], Solution] = integrate
         self._per_t = np.column_stack([np.r_[1.0, s.influent] for s in substrates])
         self._per_t *= [1000 / substrate.density_kg_m3 for substrate in substrates]
 
-        index = {tank.name: position for position, tank in enumerate(tanks)}
-        followed = [name for tank in tanks for name in tank.follows]
-        # Tanks that follow the same one share its outflow equally.
-        self._sources = [
-            [(index[name], 1 / followed.count(name)) for name in tank.follows] for tank in tanks
-        ]
-        self._in_series = any(self._sources)
+        self._volumes_m3 = np.array([tank.liquid_volume_m3 for tank in tanks], float)
+        self._shares_per_m3 = _shares(tanks) / self._volumes_m3[:, None]
 
     def at(self, temperatures_c: Sequence[float]) -> "Plant":
         """The same plant with its tanks at other temperatures."""
@@ -64,11 +55,33 @@ class Plant:
             return self
         return Plant(self.tanks, self.substrates, temperatures_c)
 
-    def supply(self, feed_t_per_d: Array, strength: Array | None = None) -> Array:
-        """The flow in m³/d, followed by what it brings per day of each liquid state."""
-        supply = self._per_t.dot(feed_t_per_d if strength is None else feed_t_per_d * strength)
-        supply[0] = self._per_t[0].dot(feed_t_per_d)  # a stronger feed takes no more room
-        return np.asarray(supply)
+    def supply(
+        self,
+        feed_t_per_d: Array,
+        strength: Array | None = None,
+        cation_bias_kmol_m3: Array | None = None,
+        nitrogen: Array | None = None,
+    ) -> Array:
+        """The flow in m³/d, followed by what it brings per day of each liquid state.
+
+        `strength` is a factor on all that each feed brings, and the cation bias is added to the
+        blended influent. `nitrogen` is a factor on its protein and ammonium.
+        """
+        if len(feed_t_per_d) != len(self.substrates):
+            raise InputError(
+                f"There are rates for {len(feed_t_per_d)} feeds. Give {len(self.substrates)} rows."
+            )
+        feed_t_per_d = np.ascontiguousarray(feed_t_per_d, float)
+        strong = feed_t_per_d if strength is None else feed_t_per_d * strength
+        if strong.shape != feed_t_per_d.shape:
+            feed_t_per_d = np.broadcast_to(feed_t_per_d, strong.shape).copy()
+        supply = _brought(self._per_t, feed_t_per_d, strong)
+        if nitrogen is not None:
+            supply[_NITROGEN_ROWS] *= nitrogen
+        if cation_bias_kmol_m3 is not None:
+            supply[1 + STATE["S_cation"]] += supply[0] * np.maximum(cation_bias_kmol_m3, 0)
+            supply[1 + STATE["S_anion"]] += supply[0] * np.maximum(-cation_bias_kmol_m3, 0)
+        return supply
 
     def start_state(self, feed_t_per_d: Array) -> Array:
         supply = self.supply(feed_t_per_d)
@@ -78,7 +91,8 @@ class Plant:
         for index, tank in enumerate(self.tanks):
             inflow = self.inflow_per_m3(index, supply, outflows)
             states.append(inoculum(tank, Inflow(inflow[0], named(inflow[1:]))))
-            outflows.append(_stream(inflow[0] * tank.liquid_volume_m3, states[-1]))
+            flow_m3_per_d = inflow[0] * tank.liquid_volume_m3
+            outflows.append(np.vstack([flow_m3_per_d, flow_m3_per_d * states[-1][:N_LIQUID]]))
         return np.array(states)
 
     def advance(
@@ -92,75 +106,66 @@ class Plant:
         rtol: float = RTOL,
         nitrogen: Array | None = None,
     ) -> Advance:
-        """Run for `days` at a constant feed.
+        """Run for `days` at a constant feed, with `kinetic_factors` on each tank's constants."""
+        supply = self.supply(feed_t_per_d, strength, cation_bias_kmol_m3, nitrogen)
+        factors = np.ones(1) if kinetic_factors is None else kinetic_factors
+        for_each_point = np.ones(states.shape[-1])
+        kinetics = self.kinetics[:, :, None] * factors * for_each_point
+        return self.run(states, supply * for_each_point, kinetics, days, rtol)
 
-        `kinetic_factors` is (26, points), or (tanks, 26, points). `strength` is a factor on all
-        that each feed brings, and the cation bias is added to the blended influent. `nitrogen` is a
-        factor on its protein and ammonium.
+    def run(
+        self, states: Array, supply: Array, kinetics: Array, days: float, rtol: float = RTOL
+    ) -> Advance:
+        """The same from a supply and from (tanks, 26, points) of kinetic constants.
+
+        Points share their step size in blocks of `LANES`, so a cloud that is split at block borders
+        gives the same bits as the whole.
         """
-        supply = self.supply(feed_t_per_d, strength)
-        if nitrogen is not None:
-            supply[_NITROGEN_ROWS] *= nitrogen
-        if cation_bias_kmol_m3 is not None:
-            supply[1 + STATE["S_cation"]] += supply[0] * np.maximum(cation_bias_kmol_m3, 0)
-            supply[1 + STATE["S_anion"]] += supply[0] * np.maximum(-cation_bias_kmol_m3, 0)
-        tanks, _, points = self._checked(states).shape
-        inputs, kinetics = np.empty((N_INPUTS, points)), self.kinetics[:, :, None]
-        if kinetic_factors is not None:
-            kinetics = kinetics * kinetic_factors
-
-        gas_m3, failed = np.zeros((tanks, 3, points)), np.zeros(points, np.bool_)
-        legs = ceil(days / _HANDOVER_DAYS) if self._in_series else int(days > 0)
-        for _ in range(legs):
-            starts, states = states, np.empty(states.shape)
-            outflows: list[Array] = []
-            for index, tank in enumerate(self.tanks):
-                inputs[:_N_KINETICS] = kinetics[index]
-                inputs[_N_KINETICS:] = self.inflow_per_m3(index, supply, outflows)
-                ends, lost, _ = self.integrate(
-                    starts[index], inputs, self.constants[index], days / legs, rtol
-                )
-                states[index] = ends[:N_STATES]
-                gas_m3[index] += ends[N_STATES:-1]
-                failed |= lost
-                if self._in_series:
-                    flow_m3_per_d = ends[-1] * tank.liquid_volume_m3 * legs / days
-                    outflows.append(_stream(flow_m3_per_d, (starts[index] + states[index]) / 2))
-        return Advance(states, gas_m3, failed)
+        cloud, advance = (
+            (self._checked(states), supply, np.ascontiguousarray(kinetics)),
+            kernels().advance,
+        )
+        plant = self.constants, self._shares_per_m3, self._volumes_m3, float(days), rtol
+        ends, gas_m3, failed, any_failed = advance(*cloud, *plant)
+        if any_failed:
+            # One point fails its whole block, so try each in a block of its own.
+            alone = np.flatnonzero(failed).repeat(LANES)
+            again = advance(*(part.take(alone, axis=-1) for part in cloud), *plant)
+            ends[..., alone], gas_m3[..., alone], failed[alone], _ = again
+        return Advance(ends, gas_m3, failed)
 
     def outputs(self, states: Array) -> Array:
         """(tanks, outputs, points), in the order of `OUTPUT_NAMES`."""
-        return for_each_tank(kernels().outputs, self._checked(states), self.constants)
+        outputs: Array = kernels().outputs(self._checked(states), self.constants)
+        return outputs
 
     def _checked(self, states: Array) -> Array:
         """Compiled code reads without looking at bounds."""
         if states.shape[:-1] != (wanted := (len(self.tanks), N_STATES)):
             raise InputError(f"The states have shape {states.shape}. Give {wanted} + (points,).")
-        return states
+        return np.ascontiguousarray(states, float)
 
     def inflow_per_m3(self, index: int, supply: Array, outflows: list[Array]) -> Array:
-        tank = self.tanks[index]
-        inflow = supply * (tank.feed_share / tank.liquid_volume_m3)
-        for source, share in self._sources[index]:
-            inflow += outflows[source] * (share / tank.liquid_volume_m3)
-        return inflow
+        streams = zip(self._shares_per_m3[index], (supply, *outflows), strict=False)
+        return np.asarray(sum(share * stream for share, stream in streams))
 
 
-def for_each_tank(function: Callable[..., Array], first: Array, *others: Array) -> Array:
-    """The results of a compiled function on each tank's part of its arguments, stacked."""
-    first = np.ascontiguousarray(first)
-    if len(first) == 1:
-        return function(first[0], *[other[0] for other in others])[None]
-    return np.array([function(*parts) for parts in zip(first, *others, strict=True)])
+def _shares(tanks: Sequence[Tank]) -> Array:
+    """For each tank, how much it gets of the supply, and then of each tank's outflow."""
+    followed = [name for tank in tanks for name in tank.follows]
+    # Tanks that follow the same one share its outflow equally.
+    parts = [1 / max(followed.count(tank.name), 1) for tank in tanks]
+    links = [[source.name in tank.follows for source in tanks] for tank in tanks]
+    return np.column_stack([[tank.feed_share for tank in tanks], np.multiply(links, parts)])
 
 
-def _stream(flow_m3_per_d: Array, states: Array) -> Array:
-    """An outflow, in the rows of `Plant.supply`."""
-    return np.vstack([flow_m3_per_d, flow_m3_per_d * states[:N_LIQUID]])
-
-
-def prepare() -> None:
-    """Compile or load the model now, so that workers started later find it ready."""
-    water = Substrate(1000.0, np.zeros(N_LIQUID))
-    plant, feed = Plant([Tank("tank", 1.0, 1.0, 35.0)], [water]), np.ones((1, 1))
-    plant.outputs(plant.advance(plant.start_state(feed), feed, 1e-6).states)
+@compiled(ORDERED)
+def _brought(per_t: Array, feed_t_per_d: Array, strong_t_per_d: Array) -> Array:
+    supply = np.zeros((len(per_t), feed_t_per_d.shape[1]))
+    for i in range(len(per_t)):
+        rates = strong_t_per_d if i else feed_t_per_d  # a stronger feed takes no more room
+        for k in range(len(rates)):
+            amount = per_t[i, k]
+            for p in range(supply.shape[1] if amount else 0):
+                supply[i, p] += amount * rates[k, p]
+    return supply

@@ -1,4 +1,4 @@
-"""RODAS4 (Hairer and Wanner, Solving Ordinary Differential Equations II) for a whole cloud.
+"""RODAS4 (Hairer and Wanner, Solving Ordinary Differential Equations II) for a block of points.
 
 Each stage solves (M/(γh) − J) kᵢ = f(y + Σ aᵢⱼ kⱼ) + M Σ cᵢⱼ kⱼ / h, where M is the identity but
 for the proton concentration, whose equation is algebraic. A block of points lies side by side
@@ -11,11 +11,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from digesta.base.arrays import Array, Mask
+from digesta.base.arrays import Array
 from digesta.base.compiling import inlined
 from digesta.plant.equations import TALLY_NAMES
 from digesta.plant.kinetics import KINETIC_NAMES
-from digesta.plant.states import N_LIQUID, N_STATES, STATE_NAMES
+from digesta.plant.states import N_LIQUID, STATE_NAMES
 from digesta.plant.tank import Constants
 
 Kernel: TypeAlias = Callable[[Array], None]
@@ -114,10 +114,10 @@ def _attempt(w: Array, days: float, rtol: float, factorise: Kernel, solve_stage:
 
 
 @inlined
-def _cross(w: Array, days: float, rtol: float, factorise: Kernel, solve_stage: Kernel) -> int:
-    """Move one block through the interval. Return the steps tried, negative if it failed."""
+def cross(w: Array, days: float, rtol: float, factorise: Kernel, solve_stage: Kernel) -> bool:
+    """Move one block through the interval, and return whether it got there."""
     left, step = days, days
-    for tried in range(1, MAX_STEPS):
+    for _ in range(MAX_STEPS):
         if step > 0.99 * left:
             step = left
         error = _attempt(w, step, rtol, factorise, solve_stage)
@@ -126,43 +126,8 @@ def _cross(w: Array, days: float, rtol: float, factorise: Kernel, solve_stage: K
                 w[Y * LANES + i] = w[ARGUMENT * LANES + i]
             left -= step
             if left <= 0:
-                return tried
+                return True
         elif step < 1e-15:
-            return -tried
+            return False
         step *= min(max(0.9 / np.sqrt(np.sqrt(error)), 0.1), 6.0)
-    return -MAX_STEPS
-
-
-@inlined
-def integrate_cloud(
-    states: Array,
-    inputs: Array,
-    constants: Array,
-    days: float,
-    rtol: float,
-    slots: int,
-    find_protons: Kernel,
-    factorise: Kernel,
-    solve_stage: Kernel,
-) -> tuple[Array, Mask, int]:
-    """The states and tallies at the end, which points' blocks failed, and the steps tried."""
-    points = states.shape[1]
-    ends, failed, steps = np.empty((PROTONS, points)), np.empty(points, np.bool_), 0
-    w = np.empty(slots * LANES)
-    for i in range(len(constants) * LANES):
-        w[CONSTANTS * LANES + i] = constants[i // LANES]
-    for first in range(0, points, LANES):
-        for lane in range(LANES):
-            point = min(first + lane, points - 1)
-            for i in range(PROTONS):
-                w[(Y + i) * LANES + lane] = states[i, point] if i < N_STATES else 0.0
-            for i in range(N_INPUTS):
-                w[(INPUTS + i) * LANES + lane] = inputs[i, point]
-        find_protons(w)
-        tried = _cross(w, days, rtol, factorise, solve_stage)
-        steps += abs(tried)
-        for lane in range(min(LANES, points - first)):
-            failed[first + lane] = tried < 0
-            for i in range(PROTONS):
-                ends[i, first + lane] = w[(Y + i) * LANES + lane] if tried > 0 else np.nan
-    return ends, failed, steps
+    return False

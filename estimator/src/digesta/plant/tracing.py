@@ -1,5 +1,6 @@
 """Runs plain arithmetic on SymPy symbols, and records it as straight-line code."""
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -9,8 +10,16 @@ from sympy.printing.pycode import PythonCodePrinter
 from digesta.plant.equations import Maths
 
 _is_positive = sympy.Function("is_positive")
-_log10 = sympy.Function("log10")
-_FUNCTIONS = {"is_positive": [(lambda _: True, lambda value: f"(1.0 if {value} >= 0 else 0.0)")]}
+_log = sympy.Function("fast_log")
+"""`base.elementary.log`, which does not keep a loop from vectorising."""
+_FUNCTIONS = {
+    "is_positive": [(lambda _: True, lambda value: f"(1.0 if {value} >= 0 else 0.0)")],
+    "fast_log": "log",
+}
+
+
+def _log10(value: Any) -> Any:
+    return _log(value) / math.log(10)
 
 
 class _Printer(PythonCodePrinter):  # type: ignore[misc]

@@ -57,8 +57,8 @@ class Window:
         rows = layout.rows(*KINETIC_FACTORS)
         self.to_kinetics = np.equal.outer(rows, np.arange(size - n)).astype(float)
         self.drifts: Mask = self.to_kinetics.sum(axis=0) == 0
-        factors = np.exp(self._process.parameters(start[:, None]))
-        self._kinetics = plant.kinetics * layout.kinetic_factors(factors)[..., 0]
+        _, factors = self._process.parameters(start[:, None])
+        self._kinetics = layout.kinetics(plant.kinetics, factors)[..., 0]
         self._supply = plant.supply(self._record.feed_t_per_d[..., 0].T).T
 
         safe, responses = reference(self._process, start, ticks)
@@ -162,7 +162,7 @@ class Window:
         parameters, feed = self._process.parameters(cloud), self._record.feed_t_per_d[..., 0].T
         every = [Observation(index, 0, 0.0) for index in range(len(self._config.sensors))]
         by_tank = outputs.T.reshape(self._n // N_STATES, -1, len(outputs))
-        return self._process.sensors.read(every, by_tank, feed, parameters, np.exp(parameters)).T
+        return self._process.sensors.read(every, by_tank, feed, *parameters).T
 
 
 def _covariance(std: Array, columns: Array) -> Array:

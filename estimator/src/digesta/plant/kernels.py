@@ -1,0 +1,43 @@
+"""The model as fast code: generated into the cache folder on first use, and loaded from there."""
+
+import hashlib
+import importlib.util
+import os
+import sys
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+import structlog
+
+from digesta.base import compiling, elementary
+
+_SOURCES = (
+    *("blocks", "codegen", "composition", "equations", "kinetics", "outputs"),
+    *("rodas", "states", "tank", "tracing"),
+)
+
+
+@cache
+def kernels() -> ModuleType:
+    """The generated module, named by a hash of all that it is made from."""
+    sources = [Path(__file__).with_name(f"{name}.py") for name in _SOURCES]
+    sources += [Path(compiling.__file__), Path(elementary.__file__)]
+    text = b"".join(source.read_bytes() for source in sources)
+    name = f"digesta_kernels_{hashlib.sha256(text).hexdigest()[:16]}"
+    path = compiling.cache_folder() / f"{name}.py"
+    if not path.exists():
+        from digesta.plant.codegen import generate_module
+
+        structlog.get_logger().info("compiling the model; this happens once, and takes a minute")
+        draft = path.with_suffix(f".{os.getpid()}.tmp")
+        draft.write_text(generate_module(), encoding="utf-8")
+        # numba knows a source by its time, which must not depend on which first run wrote last.
+        os.utime(draft, (1e9, 1e9))
+        draft.replace(path)
+    spec = importlib.util.spec_from_file_location(name, path)
+    if spec is None or spec.loader is None:
+        raise ImportError(f"cannot load {path}")
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
