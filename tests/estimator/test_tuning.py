@@ -6,6 +6,7 @@ from digesta.estimator.tuning.editing import rewritten, with_values
 from digesta.estimator.tuning.knobs import changed, knobs_of
 from digesta.estimator.tuning.scores import forecast_scores, log_score
 from digesta.estimator.tuning.search import maximise
+from digesta.estimator.tuning.tuner import ROUNDS
 from digesta.formats.plant_file import example_names, example_text, load_example
 
 
@@ -24,6 +25,12 @@ def test_the_search_finds_the_closed_form_estimates_and_keeps_its_bounds():
     found = maximise(log_likelihoods_of(samples), low, high, rounds=8)
     expected = np.clip(np.log(np.sqrt((samples**2).mean(axis=1))), low, high)
     assert found == pytest.approx(expected, abs=0.06)
+
+
+def test_a_noise_that_is_far_too_small_is_found_in_the_usual_rounds():
+    samples = np.array([[10.0], [1.0]]) * np.random.default_rng(0).standard_normal((2, 2000))
+    found = maximise(log_likelihoods_of(samples), np.full(2, -3.0), np.full(2, 3.0), ROUNDS)
+    assert found == pytest.approx(np.log([10, 1]), abs=0.1)
 
 
 def test_what_the_readings_say_nothing_about_stays_as_it_is():

@@ -49,7 +49,7 @@ def _log_likelihoods(config: PlantFile, tolerances: Array) -> Array:
         fit = least_squares(misfit, errors, slopes, (-10, 10), ftol=0.01, max_nfev=8)
         errors = fit.x
         costs.append(fit.cost)
-    return np.min(costs) - np.array(costs[::-1])
+    return np.array([min(costs) - cost for cost in reversed(costs)])
 
 
 def _misfit(config: PlantFile, plant: Plant, errors: Array) -> Array:

@@ -48,7 +48,9 @@ def _newton_step(evaluate: Evaluate, point: Array, terms: Array, low: Array, hig
     probes = np.where(high[free] >= _PROBE, _PROBE, -_PROBE)
     probed = evaluate(list(point + probes[:, None] * np.eye(len(point))[free]))
     slopes = (np.array(probed) - terms) / probes[:, None]
-    centred = slopes - slopes.mean(axis=1, keepdims=True)
+    # Where a σ is far too small, the slopes' variance is 1 + their mean times the true curvature.
+    means = slopes.mean(axis=1, keepdims=True)
+    centred = (slopes - means) / np.sqrt(1 + np.maximum(means, 0))
     curvature = centred @ centred.T
     # A one-sided difference gives the slope half-way to the probe.
     gradient = slopes.sum(axis=1) + probes / 2 * curvature.diagonal() - point[free]
