@@ -8,6 +8,7 @@ update. FOS and TAC are scored after it, on the other days that have both.
 
 import argparse
 import warnings
+from calendar import day_name
 
 import numpy as np
 import pandas as pd
@@ -37,9 +38,9 @@ def of_tank_1(record):
     return record.assign(**{second: record[first] for first, second in (FOS, TAC, PH)})
 
 
-def weekly(record):
+def weekly(record, weekday=WEDNESDAY):
     record = record.copy()
-    record.loc[record.index.day_of_week != WEDNESDAY, FOS + TAC] = np.nan
+    record.loc[record.index.day_of_week != weekday, FOS + TAC] = np.nan
     return record
 
 
@@ -76,15 +77,15 @@ def gas_regression(record, gas):
     return pd.Series(inputs.to_numpy() @ weights, gas.index)
 
 
-def comparisons(record, table):
+def comparisons(record, table, weekday):
     """By quantity: the measured values, the filter's, their σ, and the two baselines."""
     gas = daily_gas_m3(record)
     forecast = table["q_gas_predicted"] * M3_PER_D_PER_FT3_PER_MIN
     std = abs(gas - forecast) / np.sqrt(table["q_gas_nis"])
     yield "gas, m³/d", gas, forecast, std, gas.ffill().shift(), gas_regression(record, gas)
 
-    measured, given = laboratory(record).dropna(), laboratory(weekly(record))
-    measured = measured[measured.index.day_of_week != WEDNESDAY]
+    measured, given = laboratory(record).dropna(), laboratory(weekly(record, weekday))
+    measured = measured[measured.index.day_of_week != weekday]
     smoothed = given.ewm(alpha=0.5, adjust=False, ignore_na=True).mean()
     outputs = {"fos_titrated": 1000, "tac": 1000, "fos_tac_titrated": 1}
     for name, (output, scale) in zip(measured, outputs.items(), strict=True):
@@ -92,11 +93,11 @@ def comparisons(record, table):
         yield name, measured[name], mean, std, given[name].ffill(), smoothed[name]
 
 
-def error_rows(record, table, half):
+def error_rows(record, table, half, weekday):
     rows = [
         [f"{half} half", "days", "RMSE", "persistence", "regression or smoothed", "2σ", "within"]
     ]
-    for name, measured, mean, std, *baselines in comparisons(record, table):
+    for name, measured, mean, std, *baselines in comparisons(record, table, weekday):
         measured = measured[HALVES[half]].dropna()
         errors = [values.reindex(measured.index) - measured for values in (mean, *baselines)]
         if errors[0].isna().any():
@@ -117,11 +118,12 @@ def nis_line(table, half):
     )
 
 
-def overload_rows(record, table, half):
+def overload_rows(record, table, half, weekday):
     """Days on which tank 1's measured FOS/TAC was above the limit, and on which alarms were."""
     ratio = laboratory(record)["FOS/TAC"][HALVES[half]].dropna()
+    titrated = laboratory(weekly(record, weekday))["FOS/TAC"]
     alarms = {
-        "last Wednesday's value": laboratory(weekly(record))["FOS/TAC"].ffill() > LIMIT,
+        f"last {day_name[weekday]}'s value": titrated.ffill() > LIMIT,
         "the estimate": table["fos_tac_titrated"] > LIMIT,
         "p_above_limit > 0.5": table["p_above_limit"] > 0.5,
     }
@@ -140,17 +142,18 @@ def main(arguments=None):
     parser.add_argument("path", help="LABS-raw.csv, unchanged")
     parser.add_argument("--config", help="a plant file in place of the example")
     parser.add_argument("--first-half", action="store_true", help="do not read the second half")
+    parser.add_argument("--weekday", type=int, default=WEDNESDAY, help="of titration; 0 is Monday")
     options = parser.parse_args(arguments)
     config = load_plant(options.config) if options.config else load_example("muscatine")
     record, halves = read_record(options.path), list(HALVES)
     if options.first_half:
         record, halves = record[: HALVES["first"].stop], ["first"]
 
-    tank_1 = of_tank_1(record)
-    both, one = (estimates_by_day(config, weekly(days)) for days in (record, tank_1))
+    tank_1, weekday = of_tank_1(record), options.weekday
+    both, one = (estimates_by_day(config, weekly(days, weekday)) for days in (record, tank_1))
     for half in halves:
-        print(text_table(error_rows(record, both, half)), nis_line(both, half), sep="\n")
-        print(text_table(overload_rows(tank_1, one, half)), end="\n\n")
+        print(text_table(error_rows(record, both, half, weekday)), nis_line(both, half), sep="\n")
+        print(text_table(overload_rows(tank_1, one, half, weekday)), end="\n\n")
     resets = sum(table["flags"].str.contains("filter_reset").sum() for table in (both, one))
     print(f"restarts from the prior: {resets}")
 
