@@ -41,7 +41,7 @@ def advised_load(plant, laboratory):
         batch._replace(inputs=tuple(item for item in batch.inputs if item.channel not in unread))
         for *_, batch in islice(plant.moments(), DAYS + 1)
     )
-    nominal = np.tile([feed.nominal_t_per_d for feed in config.feeds], (AHEAD_DAYS, 1))
+    nominal = np.tile(config.nominal_t_per_d, (AHEAD_DAYS, 1))
     return feed_advice(estimator, belief, nominal)["factor"] or 0.0
 
 

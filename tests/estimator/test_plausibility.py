@@ -1,10 +1,15 @@
+from itertools import islice
+
 import numpy as np
 import pytest
 
+from digesta.estimator import Estimator
 from digesta.estimator.estimate import Innovation
 from digesta.estimator.layout import Layout
 from digesta.estimator.plausibility import Plausibility
+from digesta.formats.plant_file import parse_plant
 from tests.estimator.channels.plants import DAY, FOS, GAS, HOUR, MINUTE, plant
+from tests.rough_plants import rough_plant
 
 CONFIG = plant(GAS, FOS)
 LAYOUT = Layout(CONFIG)
@@ -37,3 +42,18 @@ def test_factors_may_be_too_far_out_alone_or_together(count, sigmas, bent):
     mean, rows = np.zeros(LAYOUT.size), slice(LAYOUT.n_states, LAYOUT.n_states + count)
     mean[rows] = sigmas * LAYOUT.prior_std[rows]
     assert len(Plausibility(LAYOUT, CONFIG.sensors).flags(mean, [], {}, 0)) == bent
+
+
+@pytest.mark.parametrize("since", [0, 5])
+@pytest.mark.parametrize(("step_minutes", "factor"), [(60, 1 / 24), (60, 24), (1440, 1 / 24)])
+def test_a_wrong_unit_is_flagged_from_its_third_reading_on(step_minutes, factor, since):
+    def misread(item):
+        return item._replace(value=factor * item.value) if item.channel == "q_gas" else item
+
+    rough = rough_plant(3, step_minutes, days=10)
+    batches = [moment.batch for moment in islice(rough.moments(), 80 if step_minutes == 60 else 20)]
+    batches[since:] = [b._replace(inputs=tuple(map(misread, b.inputs))) for b in batches[since:]]
+    config = parse_plant(rough.tables | {"filter": {"prior_members": 300}})
+    flagged = ["implausible" in estimate.flags for _, estimate in Estimator(config).run(batches)]
+    assert not any(flagged[: since + 1])
+    assert all(flagged[since + 2 :])

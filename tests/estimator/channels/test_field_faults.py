@@ -91,11 +91,21 @@ def test_a_meter_that_reads_next_to_zero_for_half_a_day_does_no_lasting_harm(ste
     gas = noisy(steady.output("q_gas"), 40)
     gas[24:36] = 1
     log = steady.feed_log() + steady.readings("gas", gas)
-    results = estimates(plant(GAS, filter=errors), log, 96 * HOUR)
+    results = estimates(plant(GAS, filter=errors), log, 60 * HOUR)
+    assert [item.reason for result in results for item in result.dropped] == ["dropout"] * 12
+    assert [flag for result in results for flag in result.flags] == ["predicted"] * 12
+    assert results[60].derived["q_gas"][0] == pytest.approx(steady.output("q_gas")[60], rel=0.05)
+
+
+@pytest.mark.parametrize("errors", [{}, EXACT], ids=["default", "exact"])
+def test_a_meter_that_reads_far_too_little_for_half_a_day_is_doubted_for_a_while(steady, errors):
+    gas = noisy(steady.output("q_gas"), 40)
+    gas[24:36] = 30
+    log = steady.feed_log() + steady.readings("gas", gas)
+    results = estimates(plant(GAS, filter=errors), log, 100 * HOUR)
     assert all(item.gated for item in innovations(results[24:36], "gas"))
-    # While it lasts, and for two days more, it cannot be told from a wrong unit.
-    assert not any(result.flags for result in results[:25] + results[84:])
-    assert all(result.flags in ((), ("implausible",)) for result in results)
+    assert all(result.flags == ("implausible",) for result in results[25:72])
+    assert not any(result.flags for result in results[:25] + results[96:])
     assert min(result.mean[STATE["pTOTAL"]] for result in results) > 0.94
     after = [item.predicted / item.value for item in innovations(results[48:61], "gas")]
     assert np.mean(after) == pytest.approx(1, abs=0.05)

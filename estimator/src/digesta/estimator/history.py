@@ -28,7 +28,7 @@ def usual_feed_t_per_d(config: PlantFile, reported: Array | None = None) -> Arra
     if stated is not None:
         usual = np.array([stated.get(feed.name, 0.0) for feed in config.feeds])
     if usual is None or not usual.any():
-        usual = np.array([feed.nominal_t_per_d for feed in config.feeds])
+        usual = config.nominal_t_per_d
     return usual
 
 

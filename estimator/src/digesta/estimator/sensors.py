@@ -8,7 +8,6 @@ import numpy as np
 from digesta.base.arrays import Array, Indices
 from digesta.base.compiling import ORDERED, compiled
 from digesta.estimator.channels import unknowns
-from digesta.estimator.channels.meters import tanks_of
 from digesta.estimator.layout import Layout
 from digesta.estimator.pieces import Observation
 from digesta.estimator.titration import TITRATED, as_titrated
@@ -38,13 +37,13 @@ def sensor_matrix(config: PlantFile) -> Array:
 
 
 def _tank_weights(config: PlantFile, sensor: Sensor) -> Array:
-    seen = np.isin([tank.name for tank in config.tanks], tanks_of(config, sensor))
+    seen = np.isin([tank.name for tank in config.tanks], config.tanks_of(sensor))
     weights: Array = seen / (1 if sensor.adds_up else seen.sum())
     return weights
 
 
 def _first_probe(config: PlantFile, tank: str) -> str:
-    here = (sensor for sensor in config.sensors if tank in tanks_of(config, sensor))
+    here = (sensor for sensor in config.sensors if tank in config.tanks_of(sensor))
     return next(filter(None, (unknowns.offset_name(config, sensor) for sensor in here)), "")
 
 

@@ -1,7 +1,6 @@
 """Alarms on measured values. They ask no model, and stand until a newer measurement clears them."""
 
 from digesta.base.times import MS_PER_DAY
-from digesta.estimator.channels.meters import tanks_of
 from digesta.estimator.channels.step import Step
 from digesta.estimator.pieces import Observation
 from digesta.formats.plant_file import PlantFile
@@ -22,7 +21,7 @@ class Alarms:
 
     def __init__(self, config: PlantFile) -> None:
         self._limits = config.limits
-        places = ["+".join(tanks_of(config, sensor)) for sensor in config.sensors]
+        places = ["+".join(sorted(config.tanks_of(sensor))) for sensor in config.sensors]
         ratios = [_RATIO_FROM.get(sensor.measures) for sensor in config.sensors]
         # Where the ratio of the limit is measured, the other kind has no say.
         served = {

@@ -6,7 +6,6 @@ from math import exp
 from statistics import fmean
 
 from digesta.base.times import MS_PER_HOUR
-from digesta.estimator.channels.meters import tanks_of
 from digesta.estimator.channels.step import Step
 from digesta.estimator.channels.unknowns import GAS_FRACTIONS, offset_name
 from digesta.estimator.pieces import Memory, Observation
@@ -34,7 +33,7 @@ class Thermometers:
     def __init__(self, config: PlantFile) -> None:
         self._tanks, self._kept = config.tanks, exp(-config.step_ms / _THERMAL_LAG_MS)
         self.probes = {i: s for i, s in enumerate(config.sensors) if s.measures == "temperature"}
-        self._seen = {index: tanks_of(config, probe) for index, probe in self.probes.items()}
+        self._seen = {index: config.tanks_of(probe) for index, probe in self.probes.items()}
 
     def temperatures_c(self, step: Step, seen: dict[int, list[Observation]]) -> tuple[float, ...]:
         """Each tank's, for the whole step. With no fresh reading it is the plant file's."""
@@ -57,8 +56,8 @@ class Thermometers:
 class Analyser:
     """The gas fractions of one sampling point."""
 
-    def __init__(self, config: PlantFile, tanks: tuple[str, ...]) -> None:
-        here = [sensor for sensor in config.sensors if tanks_of(config, sensor) == tanks]
+    def __init__(self, config: PlantFile, tanks: set[str]) -> None:
+        here = [sensor for sensor in config.sensors if set(config.tanks_of(sensor)) == tanks]
         self._fractions = [s for s in here if s.measures in GAS_FRACTIONS]
         self._oxygen = [sensor for sensor in here if sensor.measures == "o2_percent"]
 
@@ -123,5 +122,5 @@ class Calibrations:
 
 def analysers(config: PlantFile) -> list[Analyser]:
     kinds = (*GAS_FRACTIONS, "o2_percent")
-    points = {tanks_of(config, sensor) for sensor in config.sensors if sensor.measures in kinds}
-    return [Analyser(config, tanks) for tanks in sorted(points)]
+    points = {tuple(sorted(config.tanks_of(s))) for s in config.sensors if s.measures in kinds}
+    return [Analyser(config, set(tanks)) for tanks in sorted(points)]

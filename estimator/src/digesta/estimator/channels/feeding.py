@@ -52,7 +52,7 @@ class Feeder:
         low, high = feed.range or (0.0, high)
         self._bounds = Bounds(max(low, 0.0), high, feed.range is not None, zero_is_true=True)
         self._counter = Counter(feed.name, feed.modulus, highest)
-        self._stroke_t_per_d = _STROKE_FACTOR * sum(f.nominal_t_per_d for f in config.feeds)
+        self._stroke_t_per_d = _STROKE_FACTOR * float(config.nominal_t_per_d.sum())
         self._is_rate, self._error = feed.reports == "rate", feed.error_relative
         self._stale_ms = round(feed.stale_after_hours * MS_PER_HOUR)
         self._kept = exp(-config.step_ms / MS_PER_DAY / RECENT_DAYS)

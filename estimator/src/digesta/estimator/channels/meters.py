@@ -10,7 +10,7 @@ from digesta.estimator.channels.step import Step
 from digesta.estimator.estimate import Dropped
 from digesta.estimator.pieces import Observation
 from digesta.estimator.readings import Reading
-from digesta.formats.channels import INPUTS, Sensor
+from digesta.formats.channels import INPUTS
 from digesta.formats.plant_file import PlantFile
 
 HIGHEST_GAS_M3_PER_M3_D = 50.0
@@ -18,10 +18,6 @@ HIGHEST_GAS_M3_PER_M3_D = 50.0
 _LATE = 1.1
 """An interval may be this much longer than it is declared, as a day of 25 hours is."""
 _COVERED = 0.75
-
-
-def tanks_of(config: PlantFile, sensor: Sensor) -> tuple[str, ...]:
-    return tuple(sorted(sensor.tanks)) or (config.tanks[0].name,)
 
 
 class Meter:
@@ -36,7 +32,7 @@ class Meter:
         self._stale_ms = round(sensor.stale_after_hours * MS_PER_HOUR)
         self._is_total = sensor.is_total
         # Behind a store, flows start and stop with the consumers.
-        behind_store = any(sensor.name in other.consumers for other in config.sensors)
+        behind_store = sensor.name in config.behind_store
         self._is_production = sensor.adds_up and not sensor.consumers and not behind_store
         self._is_engine = self._is_production and sensor.measures == "chp_power"
 

@@ -15,6 +15,8 @@ SENTINELS = frozenset({-9999.0, -32768.0, 32767.0, 65535.0})
 FROZEN_READINGS = 6
 """Fewer equal values prove nothing, however far apart they are."""
 SPIKE_FACTOR = 4.0
+_ZERO_SHARE = 0.01
+"""A dead meter may read a trace: within its noise, and under this share of the peak."""
 _PEAK_MEMORY_MS = 7 * MS_PER_DAY
 LONGEST_PAUSE_MS = 0.9 * MS_PER_HOUR
 """Of a pulse meter. Under an hour, since hourly readings come a little early or late."""
@@ -81,12 +83,9 @@ def flow_fault(step: Step, key: str, t_ms: int, flow: float, floor: float) -> st
     # A silence says nothing of the peak, so at most a day of it counts.
     peak *= exp(-min(max(t_ms - peak_ms, 0), MS_PER_DAY) / _PEAK_MEMORY_MS)
     spike = bool(flow > SPIKE_FACTOR * max(peak, floor)) and not doubted
-    step.memory[key] = [
-        peak if spike else max(peak, flow),
-        t_ms,
-        spike,
-        t_ms if flow else flowed_ms,
-    ]
-    if not flow and peak > SPIKE_FACTOR * floor and t_ms - flowed_ms >= LONGEST_PAUSE_MS:
+    is_zero = flow <= min(floor, _ZERO_SHARE * peak)
+    flowed_ms = flowed_ms if is_zero else t_ms
+    step.memory[key] = [peak if spike else max(peak, flow), t_ms, spike, flowed_ms]
+    if is_zero and peak > SPIKE_FACTOR * floor and t_ms - flowed_ms >= LONGEST_PAUSE_MS:
         return "dropout"
     return "spike" if spike else None

@@ -44,18 +44,14 @@ def offset_name(config: PlantFile, sensor: Sensor) -> str:
     return "ph_offset" if sensor.name == first.name else f"{sensor.name}_probe_offset"
 
 
-def _consumers(config: PlantFile) -> set[str]:
-    return {name for sensor in config.sensors for name in sensor.consumers}
-
-
 def interval_meters(config: PlantFile) -> dict[int, Sensor]:
     """The sensors whose readings cover intervals. Each has a running mean in the belief."""
-    behind_store, sensors = _consumers(config), enumerate(config.sensors)
+    behind_store, sensors = config.behind_store, enumerate(config.sensors)
     return {i: s for i, s in sensors if s.over_interval and s.name not in behind_store}
 
 
 def _own_gain(config: PlantFile, sensor: Sensor) -> Drift | None:
-    if sensor.name in _consumers(config):
+    if sensor.name in config.behind_store:
         return None
     if sensor.gain or not config.filter.model_errors:
         return sensor.gain
