@@ -4,10 +4,12 @@ python -m tests.benchmarks.speed
 """
 
 import argparse
+import io
 import os
 import subprocess
 import tempfile
 import time
+from contextlib import redirect_stderr
 from itertools import product
 from pathlib import Path
 from statistics import median
@@ -67,7 +69,8 @@ def replay_seconds_per_step(count, folder):
 
     def replay(log):
         arguments = ["replay", "--example", "benchmark", log, "--out", folder / "estimates.csv"]
-        return seconds(lambda: app(list(map(str, arguments)), standalone_mode=False), 1)
+        with redirect_stderr(io.StringIO()):
+            return seconds(lambda: app(list(map(str, arguments)), standalone_mode=False), 1)
 
     for series in generate(count, seed=0):
         write_series(series, folder)
@@ -124,7 +127,7 @@ def compare_integrators(integrate, states, inputs, constants, solvers):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--series", type=int, default=12)
+    parser.add_argument("--series", type=int, default=40)
     parser.add_argument("--points", type=int, default=87)
     options = parser.parse_args()
     threadpool_limits(1)

@@ -16,7 +16,16 @@ _WHOLE = 1.5 * 2.0**52
 """Added to a number, it leaves the nearest integer in the lowest bits."""
 _WHOLE_BITS, _ROOT_HALF_BITS = np.array([_WHOLE, 0.5**0.5]).view(np.int64).tolist()
 _EXP_SERIES = tuple(1 / factorial(n) for n in range(13, -1, -1))
-_ATANH_SERIES = tuple(1 / n for n in range(21, 0, -2))
+_ATANH_SERIES = tuple(1 / n for n in range(19, 0, -2))
+
+
+@inlined
+def _polynomial(coefficients: tuple[float, ...], x: float) -> float:
+    """From the highest power down, two at a time: half as many steps wait for the one before."""
+    total = 0.0
+    for k in range(len(coefficients) // 2):
+        total = total * (x * x) + (coefficients[2 * k] * x + coefficients[2 * k + 1])
+    return total
 
 
 @inlined
@@ -25,9 +34,7 @@ def exp(x: float) -> float:
     x = -708.0 if x < -708 else 708.0 if x > 708 else x
     shifted = x * (1 / np.log(2.0)) + _WHOLE
     twos = shifted - _WHOLE
-    rest, series = x - twos * _LN2_HIGH - twos * _LN2_LOW, 0.0
-    for coefficient in _EXP_SERIES:
-        series = series * rest + coefficient
+    series = _polynomial(_EXP_SERIES, x - twos * _LN2_HIGH - twos * _LN2_LOW)
     power = np.int64((np.float64(shifted).view(np.int64) + 1023) << 52)
     return float(series * power.view(np.float64))
 
@@ -39,9 +46,8 @@ def log(x: float) -> float:
     exponent = (bits - _ROOT_HALF_BITS) >> 52
     mantissa = np.int64(bits - (exponent << 52)).view(np.float64)
     twos = np.int64(exponent + _WHOLE_BITS).view(np.float64) - _WHOLE
-    ratio, series = (mantissa - 1) / (mantissa + 1), 0.0
-    for coefficient in _ATANH_SERIES:
-        series = series * (ratio * ratio) + coefficient
+    ratio = (mantissa - 1) / (mantissa + 1)
+    series = _polynomial(_ATANH_SERIES, ratio * ratio)
     value = twos * _LN2_HIGH + (twos * _LN2_LOW + 2 * ratio * series)
     return float(value if (x > 2.3e-308) & (x < np.inf) else np.nan)
 

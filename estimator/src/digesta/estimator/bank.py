@@ -23,7 +23,6 @@ class Weighed(NamedTuple):
     mixture: list[Hypothesis]
     innovations: tuple[Innovation, ...]
     nis: float
-    log_likelihood: float
 
 
 def weigh(
@@ -37,7 +36,7 @@ def weigh(
         evidence = surprise.student_t(TAIL_DOF) if heavy_tails else surprise.log_likelihood
         mixture.append(Hypothesis(log_weight + evidence, gaussian, label))
     filtered, surprises = zip(*outcomes, strict=True)
-    (before, log_before), (after, log_after) = normalised(filtered), normalised(mixture)
+    (before, _), (after, _) = normalised(filtered), normalised(mixture)
     nis = sum([weight * surprise.nis for weight, surprise in zip(after, surprises, strict=True)])
 
     predicted, std = mixed(before, [surprise[:2] for surprise in surprises])
@@ -47,7 +46,7 @@ def weigh(
         Innovation(config.sensors[item.sensor].name, item.t_ms, item.value, *rest)
         for item, *rest in columns
     ]
-    return Weighed(mixture, tuple(innovations), nis, log_after - log_before)
+    return Weighed(mixture, tuple(innovations), nis)
 
 
 def thin(mixture: Sequence[Hypothesis], memory: Memory, t_ms: int) -> tuple[Hypothesis, ...]:

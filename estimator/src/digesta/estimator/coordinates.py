@@ -26,6 +26,8 @@ _SPECIAL = {
 _FLOORS = dict.fromkeys(("S_I", *POOLS), 1e-3) | {"S_h2": 1e-12, "p_gas_h2": 1e-11}
 FLOOR = np.array([_FLOORS.get(name, 1e-7) for name in STATE_NAMES])
 _TINY = 1e-15
+_CLOSE = 1e-7
+"""A Newton step this small leaves an error of its square."""
 # A tenth of a microbar above the vent is 1 m³/d of gas, while a tank that has stopped gassing sinks
 # millibars below it. On one scale, the spread of the second would read as a flood of gas.
 _UNDERPRESSURE_SCALE = 1e-4
@@ -135,11 +137,14 @@ def _decode(x: Array, z: Array, constants: Array) -> None:
 def _per_proton(x: Array, ka: tuple[float, ...], k_w: float) -> Array:
     """The u that balances the charges. They are convex in u, so Newton's method is safe."""
     count = x.shape[1]
-    u, charge, slope = np.full(count, 2e7), np.empty(count), np.empty(count)
+    strong, u, charge, slope = np.empty(count), np.empty(count), np.empty(count), np.empty(count)
+    for p in range(count):
+        strong[p] = x[_CATION, p] - x[_ANION, p] + x[_NH4, p]
+        u[p] = min(max(strong[p] / x[_HCO3, p], 1e5), 1e9)  # as if bicarbonate were the only base
     for _ in range(100):
         for p in range(count):
             h, per_u = 1 / u[p], x[_HCO3, p] + k_w
-            charge[p] = x[_CATION, p] - x[_ANION, p] + x[_NH4, p] + h - per_u * u[p]
+            charge[p] = strong[p] + h - per_u * u[p]
             slope[p] = h * h + per_u
         for a in range(len(ka)):
             part, total, own_ka, kmol = x[_PARTS[a]], x[_TOTALS[a]], ka[a], _KMOL[a]
@@ -151,8 +156,8 @@ def _per_proton(x: Array, ka: tuple[float, ...], k_w: float) -> Array:
         moving = 0
         for p in range(count):
             change = charge[p] / slope[p]
-            moving += abs(change) > 1e-8 * u[p]
+            moving += abs(change) > _CLOSE * u[p]
             u[p] = u[p] / 10 if change < -0.9 * u[p] else u[p] + change
         if not moving:
             return u
-    return np.where(np.abs(charge / slope) > 1e-8 * u, np.nan, u)
+    return np.where(np.abs(charge / slope) > _CLOSE * u, np.nan, u)

@@ -55,5 +55,3 @@ class Estimate:
     """Such as `predicted` (no readings), `feed_stale`, `implausible` and `filter_reset`."""
     alarms: tuple[str, ...] = ()
     """Limits that a measured value has passed, whatever the filter believes."""
-    log_likelihood: float = 0.0
-    """Of the step's readings, given all earlier ones. Its sum is what `digesta tune` raises."""

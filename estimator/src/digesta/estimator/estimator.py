@@ -82,7 +82,6 @@ class Estimator:
             dropped=given.dropped,
             flags=flags if innovations else (*flags, "predicted"),
             alarms=given.alarms,
-            log_likelihood=weighed.log_likelihood,
         )
         return Belief(mixture, batch.t_ms, given.memory), estimate
 

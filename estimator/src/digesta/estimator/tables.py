@@ -23,7 +23,7 @@ from digesta.formats.plant_file import PlantFile
 from digesta.formats.yields import require_possible_gas
 from digesta.plant import N_STATES
 
-_WINDOW = 4096
+_WINDOW = 1024
 """Readings are made for at most this many values of each channel at a time."""
 _ROWS_AT_A_TIME = 64
 _WORDS = ("flags", "alarms")
@@ -59,7 +59,7 @@ def log_readings(log: PlantLog) -> Iterator[Reading]:
         channels = np.repeat(names, [span.stop - span.start for _, span in spans])
         order = np.argsort(t_ms, kind="stable")
         order = order[~np.isnan(values[order])]
-        yield from map(Reading, *(column[order].tolist() for column in (t_ms, channels, values)))
+        yield from [*map(Reading, *(column[order].tolist() for column in (t_ms, channels, values)))]
 
 
 def estimates_table(

@@ -14,7 +14,14 @@ from typing import Any
 import pandas as pd
 
 from digesta.base.errors import InputError
-from digesta.formats.logs.sheets import TITLE_ROWS, Rank, Sheet, chunk_rows, require_size
+from digesta.formats.logs.sheets import (
+    TITLE_ROWS,
+    Rank,
+    Sheet,
+    chunk_rows,
+    likeliest_header,
+    require_size,
+)
 
 MAX_BYTES = 2_000_000_000
 SEPARATORS = ",;\t|"
@@ -39,7 +46,8 @@ def csv_sheet(path: Path, encoding: str, rank: Rank) -> Sheet:
             islice(csv.reader(io.StringIO(top), delimiter=separator), TITLE_ROWS), 1
         )
     ]
-    line, separator, header = max(rows, key=lambda row: (rank(row[2]), -row[0], len(row[2])))
+    rows.sort(key=lambda row: (row[0], -len(row[2])))
+    line, separator, header = rows[likeliest_header([row for *_, row in rows], rank)]
     chunks = partial(_chunks, path, encoding, separator, line, len(header))
     return Sheet(str(path), header, chunks, separator)
 

@@ -21,7 +21,7 @@ _AS_POINT = {".": str.maketrans(_TIDY), ",": str.maketrans(_TIDY | {",": ".", ".
 _NUMBER = re.compile(r"[+-]?(?=\.?\d)(\d*|[1-9]\d{0,2}(,\d{3})+)(\.\d*)?([eE][+-]?\d+)?", re.ASCII)
 _PLAIN_MARK = {",": ".", ";": ","}
 """By a file's separator: the mark that nobody would take for one of thousands there."""
-_SURVEY_ROWS = 1000
+_SURVEY_ROWS = 100
 
 
 @lru_cache(maxsize=100_000)

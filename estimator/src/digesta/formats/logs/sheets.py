@@ -1,7 +1,8 @@
 """What CSV files, workbooks and data frames have in common: a header and chunks of cells."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import pandas as pd
@@ -12,7 +13,8 @@ TITLE_ROWS = 100
 CHUNK_CELLS = 400_000
 
 Rank = Callable[[list[str]], int]
-"""How much a row looks like the header."""
+"""How much a row looks like the header, up to `FULL_RANK`."""
+FULL_RANK = 3
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,12 @@ class Sheet:
     as numbers.
     """
     separator: str | None = None
+
+
+def likeliest_header(rows: Sequence[list[str]], rank: Rank) -> int:
+    """The position of the first row of the highest rank."""
+    ranks = list(takewhile(lambda value: value < FULL_RANK, map(rank, rows)))
+    return len(ranks) if len(ranks) < len(rows) else ranks.index(max(ranks))
 
 
 def chunk_rows(width: int) -> int:

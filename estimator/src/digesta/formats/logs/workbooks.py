@@ -18,7 +18,14 @@ from typing import Any
 import pandas as pd
 
 from digesta.base.errors import InputError
-from digesta.formats.logs.sheets import TITLE_ROWS, Rank, Sheet, chunk_rows, require_size
+from digesta.formats.logs.sheets import (
+    TITLE_ROWS,
+    Rank,
+    Sheet,
+    chunk_rows,
+    likeliest_header,
+    require_size,
+)
 
 MAX_BYTES = 200_000_000
 _LITERALS = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
@@ -54,7 +61,8 @@ def _sheet(path: Path, worksheet: Any, rank: Rank) -> Sheet:
     worksheet.reset_dimensions()  # Some programs write a wrong size, which would cut rows off.
     with _named_damage(path):
         top = [_texts(row) for row in islice(worksheet.iter_rows(), TITLE_ROWS)] or [[]]
-    line, header = max(enumerate(top, 1), key=lambda row: rank(row[1]))
+    line = 1 + likeliest_header(top, rank)
+    header = top[line - 1]
 
     @cache  # Parsing is nearly all of the time, and a sheet is gone through up to three times.
     def parsed() -> list[pd.DataFrame]:
