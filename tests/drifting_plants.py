@@ -36,7 +36,11 @@ class DriftingPlant:
         rng, upsets = np.random.default_rng(self._seed), config.filter.upsets
         every = tuple(Observation(index, 0, 0.0) for index in range(len(config.sensors)))
         errors = np.array([feed.error_relative for feed in config.feeds])
-        cloud, (decay, columns), feed = self._start(rng), layout.step_noise, self._nominal
+        cloud, (decay, columns), feed = (
+            self._start(rng),
+            layout.noise(1 / STEPS_A_DAY),
+            self._nominal,
+        )
         for step in count():
             piece = Piece(bool(step) / STEPS_A_DAY, feed, errors * feed, every)
             ideal, cloud = np.split(process.move(cloud, [piece]), [len(every)])

@@ -4,12 +4,11 @@ python -m tests.benchmarks.speed
 """
 
 import argparse
-import io
 import os
 import subprocess
+import sys
 import tempfile
 import time
-from contextlib import redirect_stderr
 from itertools import product
 from pathlib import Path
 from statistics import median
@@ -19,7 +18,7 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from digesta.cli.main import app
+from digesta.estimator import prepare
 from digesta.formats.plant_file import load_example
 from digesta.plant import KINETIC_NAMES, N_STATES
 from digesta.plant.equations import Maths
@@ -30,6 +29,7 @@ from digesta.simulator.series_files import write_series
 from tests import plain_model
 
 HOUR = 1 / 24
+COMMAND = sys.executable, "-m", "digesta.cli"
 
 
 def seconds(work, repeats):
@@ -69,9 +69,11 @@ def replay_seconds_per_step(count, folder):
 
     def replay(log):
         arguments = ["replay", "--example", "benchmark", log, "--out", folder / "estimates.csv"]
-        with redirect_stderr(io.StringIO()):
-            return seconds(lambda: app(list(map(str, arguments)), standalone_mode=False), 1)
+        start = time.perf_counter()
+        subprocess.run([*COMMAND, *arguments], check=True, capture_output=True)
+        return time.perf_counter() - start
 
+    prepare()
     for series in generate(count, seed=0):
         write_series(series, folder)
         whole, one_row = folder / f"{series.name}.readings.csv.gz", folder / "one_row.csv"

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from digesta.estimator.layout import Layout
+from digesta.estimator.noise import StepNoise
 from digesta.estimator.titration import as_titrated
 from digesta.formats.plant_file import load_example, parse_plant
 from digesta.plant import KINETIC_NAMES, OUTPUT, STATE
@@ -15,9 +16,10 @@ def layout_of(step_minutes=60, **tables):
 @pytest.mark.parametrize("step_minutes", [5, 60, 1440])
 def test_three_days_of_noise_are_the_same_in_steps_of_any_length(step_minutes):
     layout = layout_of(step_minutes)
-    decay, columns = layout.step_noise
+    noise, step_ms = StepNoise(layout, step_minutes * 60_000), step_minutes * 60_000
     mean, variance = np.ones(layout.size), np.zeros(layout.size)
-    for _ in range(3 * 1440 // step_minutes):
+    for step in range(3 * 1440 // step_minutes):
+        decay, columns = noise.at((1234 + step) * step_ms)
         mean, variance = decay * mean, decay**2 * variance + (columns**2).sum(axis=1)
     gain, biomass = layout.index["gas_gain"], layout.index["X_ac"]
     assert (mean[gain], variance[gain]) == pytest.approx((np.exp(-1), 0.15**2 * (1 - np.exp(-2))))

@@ -58,7 +58,7 @@ def test_raw_coordinates_are_the_states_themselves_also_from_the_simulated_prior
 
 def test_raw_noise_is_pyadm1ode_estimates_and_leaves_the_feeds_theirs():
     layout = Estimator(PLANT).layout
-    columns = raw_noise(layout.step_noise, N_STATES, 1 / 24).columns
+    columns = raw_noise(layout.noise(1 / 24), N_STATES, 1 / 24).columns
     variance = dict(zip(layout.names, (columns**2).sum(axis=1), strict=True))
     assert variance["S_ac"] == pytest.approx((0.05 * 0.4) ** 2 / 24)
     assert variance["X_I"] == pytest.approx(10**2 * (1 - np.exp(-0.2 / 24)) / 0.2)

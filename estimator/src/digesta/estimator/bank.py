@@ -11,7 +11,7 @@ from digesta.filtering.mixture import Hypothesis, mixed, normalised, simplify
 from digesta.filtering.unscented import Surprise
 from digesta.formats.plant_file import PlantFile
 
-YOUNG_LOSS, OLD_LOSS = 0.005, 1.0
+YOUNG_LOSS, OLD_LOSS = 0.005, 2.0
 OLD_MS = 20 * MS_PER_DAY
 """What readings have not told apart in this time, they seldom will. So it merges more readily."""
 _SPLIT_SINCE = ":split_since"

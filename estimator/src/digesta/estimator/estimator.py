@@ -11,6 +11,7 @@ from digesta.estimator.belief import Belief
 from digesta.estimator.estimate import Estimate
 from digesta.estimator.intake import Intake
 from digesta.estimator.layout import Layout
+from digesta.estimator.noise import StepNoise
 from digesta.estimator.pieces import Piece, StepInput, observations_of
 from digesta.estimator.plausibility import Plausibility
 from digesta.estimator.prior import perturbed_start, simulated_prior
@@ -35,6 +36,7 @@ class Estimator:
         self.filter = PlantFilter(config, self.process, variant or Variant())
         self.summariser = Summariser(self.filter.process, config.limits)
         self.upsets = Upsets(config, self.layout)
+        self._noise = StepNoise(self.layout, config.step_ms)
         self._steady_start = SteadyStart(config, self.layout)
         self._plausibility = Plausibility(self.layout, config.sensors)
 
@@ -95,7 +97,7 @@ class Estimator:
             self._steady_start.begin(given.memory, pieces[-1], t_ms)
         else:
             mixture = self.upsets.branch(mixture, t_ms)
-            noise = self.process.step_noise(given.reopened)
+            noise = self._noise.at(t_ms, given.reopened)
             if steady := self._steady_start.step(given.memory, pieces, noise, t_ms):
                 pieces, noise = steady.pieces, steady.noise
 

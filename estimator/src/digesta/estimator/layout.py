@@ -8,7 +8,6 @@ import numpy as np
 
 from digesta.base.arrays import Array, Indices
 from digesta.base.compiling import ORDERED, compiled
-from digesta.base.times import MS_PER_DAY
 from digesta.estimator.channels.unknowns import channel_unknowns
 from digesta.estimator.coordinates import TRANSFORMS
 from digesta.filtering.unscented import Noise
@@ -24,11 +23,7 @@ _SLOW_STATES = ("S_nh4", "S_I", "X_I", *POOLS[:6], *BIOMASS)
 _HYDROLYSIS = slice(KINETIC["k_dis_PS"], KINETIC["k_hyd_li"] + 1)
 ACTIVITY = "methanogen_activity"
 # Within an hour the model is close to linear in all but the acids' uptake and its inhibitors.
-_BENT_STATES = (
-    *("S_fa", "S_bu", "S_pro", "S_ac", "S_h2", "S_ch4", "S_nh4", "X_PS_ch"),
-    *("S_pro_ion", "S_ac_ion", "S_nh3"),
-)
-_BENT_KINETICS = ("k_m_fa", "k_m_pro", "k_m_ac", "K_S_ac")
+_BENT = ("S_bu", "S_pro", "S_ac", "S_ch4", "S_nh4", "k_m_pro", "k_m_ac")
 
 
 class Coordinate(NamedTuple):
@@ -53,10 +48,10 @@ class Layout:
 
     def __init__(self, config: PlantFile) -> None:
         self.prefixes = prefixes = ["", *(f"{tank.name}." for tank in config.tanks[1:])]
-        states = [item for prefix in prefixes for item in _states(config, prefix)]
+        of_tanks = [item for prefix in prefixes for item in _states(config, prefix)]
         drifts = *_drifts(config, prefixes), *(Coordinate(*u) for u in channel_unknowns(config))
-        self.coordinates = (*states, *drifts, *map(_feed, config.feeds))
-        self.n_states, self.size = len(states), len(self.coordinates)
+        self.coordinates = (*of_tanks, *drifts, *map(_feed, config.feeds))
+        self.n_states, self.size = len(of_tanks), len(self.coordinates)
         self.names = tuple(item.name for item in self.coordinates)
         self.units = tuple(item.unit for item in self.coordinates)
         self.transforms = tuple(item.transform for item in self.coordinates)
@@ -64,10 +59,10 @@ class Layout:
         self.feeds = slice(self.size - len(config.feeds), self.size)
         self.prior_std: Array = np.array([item.prior_std for item in self.coordinates])
 
-        straight = {
-            prefix + name for prefix in prefixes for name in {*STATE_NAMES} - {*_BENT_STATES}
-        }
-        straight |= {f"{name}_factor" for name in {*KINETIC_NAMES} - {*_BENT_KINETICS}}
+        states = {prefix + name: name for prefix in prefixes for name in STATE_NAMES}
+        kinetics = {f"{name}_factor": name for name in KINETIC_NAMES}
+        self._is_slow = [name in states or name in kinetics for name in self.names]
+        straight = {name for name, own in (states | kinetics).items() if own not in _BENT}
         self.bent = [i for i in range(self.feeds.start) if self.names[i] not in straight]
         """The coordinates whose columns of the factor need a sigma point on either side."""
 
@@ -75,7 +70,6 @@ class Layout:
         self.derived_units = tuple(OUTPUT_UNITS.values()) * len(prefixes)
         description = repr((self.names, self.transforms, config.step_ms))
         self.fingerprint = hashlib.sha256(description.encode()).hexdigest()[:16]
-        self.step_noise = self.noise(config.step_ms / MS_PER_DAY)
 
         own = self.rows(*(f"{name}_factor" for name in KINETIC_NAMES))
         shared = np.tile(self.rows(""), (len(prefixes), len(KINETIC_NAMES)))
@@ -83,9 +77,12 @@ class Layout:
         shared[:, KINETIC["k_m_ac"]] = self.rows(*(prefix + ACTIVITY for prefix in prefixes))
         self._kinetic_rows = np.stack(np.broadcast_arrays(own, shared), axis=-1)
 
-    def noise(self, days: float) -> Noise:
-        std = np.array([item.noise_std(days) for item in self.coordinates])
-        decay = np.array([item.decay(days) for item in self.coordinates])
+    def noise(self, days: float, slow_days: float | None = None) -> Noise:
+        """That of so many days, or of `slow_days` for the states and the kinetic constants."""
+        spans = [days if slow_days is None or not slow else slow_days for slow in self._is_slow]
+        pairs = list(zip(self.coordinates, spans, strict=True))
+        std = np.array([item.noise_std(span) for item, span in pairs])
+        decay = np.array([item.decay(span) for item, span in pairs])
         return Noise(decay, np.ascontiguousarray(np.diag(std)[:, std > 0]))
 
     def rows(self, *names: str) -> Indices:

@@ -13,7 +13,6 @@ from digesta.estimator.coordinates import decode, encode
 from digesta.estimator.layout import Layout
 from digesta.estimator.pieces import Piece
 from digesta.estimator.sensors import Sensors
-from digesta.filtering.unscented import Noise
 from digesta.formats.plant_file import PlantFile
 from digesta.plant import GAS_FLOWS, RTOL, Advance, Plant
 from digesta.plant.tank import Constants
@@ -55,15 +54,6 @@ class Process:
         self._strengths = layout.rows(*strengths) if layout.index.keys() & strengths else None
         self._guess = layout.index.get(GUESS_FACTOR, 0)
         self._cation_bias = layout.index.get("strong_ion_bias")
-
-    def step_noise(self, reopened: Sequence[str] = ()) -> Noise:
-        """The layout's, in which each of these coordinates starts again from its prior."""
-        noise = self.layout.step_noise
-        for row in (self.layout.index[name] for name in reopened if name in self.layout.index):
-            decay, columns = noise.decay.copy(), noise.columns.copy()
-            decay[row], columns[row, columns[row].argmax()] = 0.0, self.layout.prior_std[row]
-            noise = Noise(decay, columns)
-        return noise
 
     def states(self, cloud: Array) -> Array:
         """(tanks, 41, points), from the cloud's first rows."""

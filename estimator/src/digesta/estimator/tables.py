@@ -86,7 +86,7 @@ def write_estimates(
     csv.writer(text, lineterminator="\n").writerow(["time", *columns.names, *_WORDS])
     # Rows are made a few at a time: between two steps, this code would leave the processor's cache.
     while some := list(islice(estimates, _ROWS_AT_A_TIME)):
-        text.writelines([_line(estimate, columns) for estimate in some])
+        text.write("".join([_line(estimate, columns) for estimate in some]))
 
 
 def _line(estimate: Estimate, columns: "_Columns") -> str:

@@ -56,10 +56,12 @@ def _reflect(factor: Array, i: int, j: int, head: float, scale: float, product: 
 
 
 @compiled(VECTORISED | {"_nrt": False})
-def _reflect_four(factor: Array, block: Array, pivots: Array, widths: Indices, i: int) -> None:
+def _reflect_four(
+    factor: Array, block: Array, pivots: Array, widths: Indices, first: int, i: int
+) -> None:
     """Apply the pivots above row i to it and the next three, two at a time: that spares loads."""
     a, b, c, d = block[i], block[i + 1], block[i + 2], block[i + 3]
-    for j in range(0, i, 2):
+    for j in range(first, i, 2):
         u, v = block[j], block[j + 1]
         au = bu = cu = du = av = bv = cv = dv = 0.0
         for k in range(widths[j + 1]):
@@ -106,10 +108,10 @@ def widen(chol: Array, columns: Array) -> Array:
         widths[i] = used
 
     # Each reflection's first entry, its scale, and the product of its rest with the one before.
-    pivots = np.zeros((size, 3))
-    for i in range(size):
+    pivots, first = np.zeros((size, 3)), np.count_nonzero(widths == 0) // 4 * 4
+    for i in range(first, size):
         if i % 4 == 0:
-            _reflect_four(factor, block, pivots, widths, i)
+            _reflect_four(factor, block, pivots, widths, first, i)
         row = block[i]
         for j in range(i - i % 4, i):
             pivot = block[j]
