@@ -24,6 +24,7 @@ LIMIT = 0.4
 FOS, TAC, PH = ([f"Dig{tank}-{name}" for tank in (1, 2)] for name in ("VFA_mgL", "alk_mgL", "pH"))
 LOST_A_DIGIT = {"2021-01-24": FOS[0], "2020-11-02": FOS[1], "2021-08-19": FOS[1]}
 WEDNESDAY = 2
+SAMPLED = 8 / 24
 
 
 def read_record(path):
@@ -77,6 +78,11 @@ def gas_regression(record, gas):
     return pd.Series(inputs.to_numpy() @ weights, gas.index)
 
 
+def at_sampling(at_ends):
+    """Each day's estimate at the hour of its sample, between the day's start and its end."""
+    return SAMPLED * at_ends + (1 - SAMPLED) * at_ends.shift()
+
+
 def comparisons(record, table, weekday):
     """By quantity: the measured values, the filter's, their σ, and the two baselines."""
     gas = daily_gas_m3(record)
@@ -89,7 +95,7 @@ def comparisons(record, table, weekday):
     smoothed = given.ewm(alpha=0.5, adjust=False, ignore_na=True).mean()
     outputs = {"fos_titrated": 1000, "tac": 1000, "fos_tac_titrated": 1}
     for name, (output, scale) in zip(measured, outputs.items(), strict=True):
-        mean, std = table[output] * scale, table[f"{output}_std"] * scale
+        mean, std = (at_sampling(table[column]) * scale for column in (output, f"{output}_std"))
         yield name, measured[name], mean, std, given[name].ffill(), smoothed[name]
 
 
