@@ -8,6 +8,7 @@ from digesta.base.errors import InputError
 from digesta.estimator import Batch, Belief, Estimator, Reading, group_steps
 from digesta.filtering.gaussian import Gaussian
 from digesta.filtering.mixture import Hypothesis
+from digesta.filtering.sigma_points import Symmetric
 from digesta.formats.plant_file import example_text, parse_plant
 from digesta.plant import OUTPUT, STATE, STATE_NAMES
 from digesta.simulator.recipe import generate
@@ -43,6 +44,15 @@ def test_acids_that_no_sensor_measures_are_tracked(rising):
     chance = np.array([estimate.probabilities["p_above_limit"] for estimate in estimates])
     assert chance[rising.fos_tac < 0.45].max() < 0.05
     assert chance[rising.fos_tac > 0.68].min() > 0.9
+
+
+def test_the_few_mirror_points_give_what_the_whole_cloud_gives(rising):
+    lean, whole = benchmark(), benchmark()
+    whole.filter.parts = whole.filter.parts._replace(rule=Symmetric(centred=True))
+    ours, theirs = (list(each.run(rising.batches()[:240]))[-1][1] for each in (lean, whole))
+    states = slice(len(STATE_NAMES))
+    assert (np.abs(ours.mean - theirs.mean) <= 0.2 * theirs.std + 1e-12)[states].all()
+    assert ours.std[states] == pytest.approx(theirs.std[states], rel=0.1)
 
 
 def test_a_step_is_a_pure_function_of_a_stored_belief(rising, first_day):

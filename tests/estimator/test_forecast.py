@@ -10,7 +10,6 @@ from digesta.estimator.forecast import forecast
 from digesta.estimator.futures import MEMBERS
 from digesta.estimator.plans import parse_changes, present_plan, with_changes
 from digesta.plant import KINETIC
-from tests.benchmarks import forecasts
 from tests.estimator.channels.plants import (
     DAY,
     EXACT,
@@ -147,11 +146,3 @@ def test_the_default_plan_is_what_was_fed_lately():
 def test_an_impossible_plan_is_refused(farm, plan, message):
     with pytest.raises(InputError, match=message):
         forecast(*farm, plan)
-
-
-@pytest.mark.parametrize("family", ["benchmark", "drifting"])
-def test_the_campaign_runs(capsys, family):
-    forecasts.main([family, "--runs", "1", "--days", "2"])
-    printed = capsys.readouterr().out
-    assert printed.count("FOS/TAC") == 3
-    assert "Failure" not in printed

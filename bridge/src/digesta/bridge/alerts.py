@@ -9,10 +9,9 @@ from collections.abc import Collection, Mapping, Sequence
 from functools import cache
 from typing import Literal, NamedTuple, TypedDict
 
-from digesta.base.times import MS_PER_DAY, MS_PER_HOUR
+from digesta.base.times import MS_PER_DAY, MS_PER_HOUR, MS_PER_MINUTE
 from digesta.estimator.estimate import Estimate
 
-MS_PER_MINUTE = 60_000
 TABLE_STEP_MS = 5 * MS_PER_MINUTE
 CAP_TAIL = 1e-4
 MARKS_PER_WINDOW = 24

@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
-from digesta.base.times import MS_PER_DAY, MS_PER_HOUR
-from digesta.bridge.alerts import MS_PER_MINUTE, TABLE_STEP_MS, NisRule, nis_rules, stretched_ms
+from digesta.base.times import MS_PER_DAY, MS_PER_HOUR, MS_PER_MINUTE
+from digesta.bridge.alerts import TABLE_STEP_MS, NisRule, nis_rules, stretched_ms
 from digesta.bridge.alerts_runbook import RUNBOOK
 
 Rule = dict[str, Any]

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from math import inf
 from typing import Any
 
-from digesta.base.times import MS_PER_DAY, MS_PER_HOUR
+from digesta.base.times import MS_PER_DAY, MS_PER_HOUR, MS_PER_MINUTE
 from digesta.bridge import alerts
 from digesta.bridge.outputs import Fields, seconds
 from digesta.estimator.estimate import Estimate
@@ -89,7 +89,7 @@ def _stale_after_ms(channel: Feed | Sensor, step_ms: int) -> float:
     if isinstance(channel, Feed):
         return inf  # A feed rate holds until the next; `feed_stale` watches feeds.
     if channel.interval_minutes:
-        interval_ms = channel.interval_minutes * alerts.MS_PER_MINUTE
+        interval_ms = channel.interval_minutes * MS_PER_MINUTE
     elif channel.measures == "calibration":
         return inf
     elif channel.kind == "lab":

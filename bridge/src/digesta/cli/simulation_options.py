@@ -74,9 +74,8 @@ def events(load_changes: list[str] | None, faults: list[str] | None) -> dict[str
 
 def warmup(plant: "PlantFile", days: float | None) -> float:
     """By default the simulated plant does not contradict what its file tells the estimator."""
-    import numpy as np
 
     from digesta.estimator.prior import youngest_days
 
-    nominal = np.array([feed.nominal_t_per_d for feed in plant.feeds])
+    nominal = plant.nominal_t_per_d
     return max(30, youngest_days(plant.history, plant.plant(), nominal)) if days is None else days

@@ -1,6 +1,7 @@
 """Compilation with numba, and the folder in which its results are kept."""
 
 import atexit
+import hashlib
 import os
 import shutil
 import tempfile
@@ -41,13 +42,30 @@ def cache_folder() -> Path:
     return folder
 
 
+@cache
+def kernel_folder() -> Path:
+    """Where this version's compiled code is kept.
+
+    numba notices a change only in a function's own file, and not in what it takes from others. So
+    the folder is named by a hash of the model and of every file that has compiled code.
+    """
+    package, digest = Path(__file__).parents[1], hashlib.sha256()
+    for path in sorted(package.glob("*/*.py")):
+        text = path.read_bytes()
+        if path.parent.name in ("base", "plant") or b"base.compiling" in text:
+            digest.update(text)
+    folder = cache_folder() / digest.hexdigest()[:16]
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
 def compiled(options: dict[str, Any]) -> Callable[[Function], Function]:
     """Compile a function on its first call, and keep the result in the cache folder."""
 
     def decorate(function: Function) -> Function:
         # numba reads its folder when it decorates; the user's own functions keep theirs.
         config: Any = numba.config
-        previous, config.CACHE_DIR = config.CACHE_DIR, str(cache_folder())
+        previous, config.CACHE_DIR = config.CACHE_DIR, str(kernel_folder())
         try:
             return cast(Function, numba.njit(cache=True, nogil=True, **options)(function))
         finally:

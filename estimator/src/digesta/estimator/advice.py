@@ -49,7 +49,7 @@ def feed_advice(
     config = estimator.config
     plan = present_plan(estimator, belief) if plan_t_per_d is None else plan_t_per_d
     plan, futures = checked_plan(config, plan), Futures(estimator, belief, len(plan))
-    nominal = np.array([feed.nominal_t_per_d for feed in config.feeds])
+    nominal = config.nominal_t_per_d
     mix = plan if plan.any() else plan + nominal
 
     def passing(factor: float, members: Indices) -> Indices:

@@ -47,7 +47,7 @@ def settling_notes(config: PlantFile) -> Iterator[str]:
 
 
 def _given_and_settled(config: PlantFile, plant: Plant) -> tuple[Array, Array]:
-    feed = np.array([[feed.nominal_t_per_d] for feed in config.feeds])
+    feed = config.nominal_t_per_d[:, None]
     given = plant.start_state(feed)
     balanced = given.copy()
     for index, tank in enumerate(plant.tanks):

@@ -102,13 +102,9 @@ def _scaled(usual: Array, factors: Array, rows: Indices) -> Array:
     kinetics = np.empty((*usual.shape, factors.shape[1]))
     for tank in range(len(usual)):
         for i in range(usual.shape[1]):
-            own, shared, value = (
-                factors[rows[tank, i, 0]],
-                factors[rows[tank, i, 1]],
-                usual[tank, i],
-            )
+            own, shared = factors[rows[tank, i, 0]], factors[rows[tank, i, 1]]
             for p in range(len(own)):
-                kinetics[tank, i, p] = value * own[p] * shared[p]
+                kinetics[tank, i, p] = usual[tank, i] * own[p] * shared[p]
     return kinetics
 
 

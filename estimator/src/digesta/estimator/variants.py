@@ -87,7 +87,7 @@ class PlantFilter:
     def _run_apart(
         self, plant: Plant, states: Array, supply: Array, kinetics: Array, days: float, rtol: float
     ) -> Advance:
-        if not days:  # a run's first step, which so compiles before any worker starts
+        if not days:  # A run's first step stays here, and so compiles before any worker starts.
             return plant.run(states, supply, kinetics, days, rtol)
         shares = self._workers.shares(states.shape[-1], LANES)
         tasks = [

@@ -12,6 +12,7 @@ from pydantic import Field, model_validator
 
 from digesta.base.arrays import Array
 from digesta.base.errors import InputError
+from digesta.base.times import MS_PER_MINUTE
 from digesta.formats.bus_settings import Bus
 from digesta.formats.channel_links import check_links, check_tanks_named
 from digesta.formats.channels import Feed, Sensor
@@ -44,7 +45,7 @@ class PlantFile(Section):
 
     @property
     def step_ms(self) -> int:
-        return round(self.step_minutes * 60_000)
+        return round(self.step_minutes * MS_PER_MINUTE)
 
     @property
     def channels(self) -> dict[str, Feed | Sensor]:

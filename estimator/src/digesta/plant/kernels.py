@@ -1,31 +1,21 @@
 """The model as fast code: generated into the cache folder on first use, and loaded from there."""
 
-import hashlib
 import importlib.util
 import os
 import sys
 from functools import cache
-from pathlib import Path
 from types import ModuleType
 
 import structlog
 
-from digesta.base import compiling, elementary
-
-_SOURCES = (
-    *("blocks", "codegen", "composition", "equations", "kinetics", "outputs"),
-    *("rodas", "states", "tank", "tracing"),
-)
+from digesta.base.compiling import kernel_folder
 
 
 @cache
 def kernels() -> ModuleType:
-    """The generated module, named by a hash of all that it is made from."""
-    sources = [Path(__file__).with_name(f"{name}.py") for name in _SOURCES]
-    sources += [Path(compiling.__file__), Path(elementary.__file__)]
-    text = b"".join(source.read_bytes() for source in sources)
-    name = f"digesta_kernels_{hashlib.sha256(text).hexdigest()[:16]}"
-    path = compiling.cache_folder() / f"{name}.py"
+    """The generated module."""
+    name = "digesta_kernels"
+    path = kernel_folder() / f"{name}.py"
     if not path.exists():
         from digesta.plant.codegen import generate_module
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from digesta.base.arrays import Array
-from digesta.base.times import MS_PER_DAY
+from digesta.base.times import MS_PER_DAY, MS_PER_MINUTE
 from digesta.estimator.readings import Dose, Reading
 from digesta.estimator.sensors import sensor_matrix
 from digesta.formats.channel_links import nominal_analysis
@@ -124,6 +124,8 @@ def _traits(sensor: Sensor, scenario: Scenario) -> SensorTraits:
         noise_relative=sensor.std_relative,
         drift_per_day=scenario.ph_drift_per_day if is_ph and not is_lab else 0.0,
         response_ms=(60_000 if is_ph else 30_000) if lags else 0,
-        interval_ms=MS_PER_DAY if sensor.reports == "daily_total" else round(minutes * 60_000),
+        interval_ms=MS_PER_DAY
+        if sensor.reports == "daily_total"
+        else round(minutes * MS_PER_MINUTE),
         value_range=(0.0, 14.0 if is_ph else math.inf),
     )

@@ -27,7 +27,7 @@ def rules(
     ] = 1,
 ) -> None:
     """Print Prometheus's alert rules for a plant, or for the given step lengths."""
-    from digesta.bridge.alerts import MS_PER_MINUTE
+    from digesta.base.times import MS_PER_MINUTE
     from digesta.bridge.alerts_prometheus import rule_file
 
     if not 1 <= speed < math.inf:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from math import exp
 from statistics import fmean
 
-from digesta.base.times import MS_PER_HOUR
+from digesta.base.times import MS_PER_HOUR, MS_PER_MINUTE
 from digesta.estimator.channels.step import Step
 from digesta.estimator.channels.unknowns import GAS_FRACTIONS, offset_name
 from digesta.estimator.pieces import Memory, Observation
@@ -19,7 +19,7 @@ WHOLE_GAS_PERCENT = (85.0, 110.0)
 _TEMPERATURES = ":temperatures"
 CALIBRATION_MS = MS_PER_HOUR // 2
 """How long a probe may be out of its tank, where it reads believable values."""
-_SAME_ANALYSIS_MS = 60_000
+_SAME_ANALYSIS_MS = MS_PER_MINUTE
 _THERMAL_LAG_MS = 2 * MS_PER_HOUR
 """No tank changes faster, and a probe's noise would otherwise pump CO₂ in and out of solution."""
 

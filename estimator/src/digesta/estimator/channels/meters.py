@@ -3,7 +3,7 @@
 from functools import partial
 from math import fsum, inf
 
-from digesta.base.times import MS_PER_DAY, MS_PER_HOUR
+from digesta.base.times import MS_PER_DAY, MS_PER_HOUR, MS_PER_MINUTE
 from digesta.estimator.channels.counters import Counter
 from digesta.estimator.channels.screening import Bounds, Repeats, flow_fault
 from digesta.estimator.channels.step import Step
@@ -131,7 +131,7 @@ class Means(Meter):
 
     def _observe(self, step: Step, readings: list[Reading]) -> list[Observation]:
         minutes = self.sensor.interval_minutes or 0
-        interval_ms = MS_PER_DAY if self._is_total else round(minutes * 60_000)
+        interval_ms = MS_PER_DAY if self._is_total else round(minutes * MS_PER_MINUTE)
         edge_ms, was_read = step.memory.get(self._key, (step.end_ms, False))
         observations = []
         for group in step.by_slot(readings):

@@ -2,7 +2,7 @@
 
 from math import exp, inf
 
-from digesta.base.times import MS_PER_DAY, MS_PER_HOUR
+from digesta.base.times import MS_PER_DAY, MS_PER_HOUR, MS_PER_MINUTE
 from digesta.estimator.channels.step import Step
 from digesta.estimator.readings import Reading
 from digesta.formats.channels import Sensor
@@ -49,7 +49,7 @@ class Repeats:
         self._key = f"{sensor.name}:repeats"
         self._frozen_ms = sensor.frozen_after_hours * MS_PER_HOUR
         self._zero_is_true = sensor.adds_up or sensor.measures == "feed"
-        cycle_ms = (sensor.interval_minutes or inf) * 60_000
+        cycle_ms = (sensor.interval_minutes or inf) * MS_PER_MINUTE
         self._fresh_ms = cycle_ms if sensor.reports == "held" else 0
         if sensor.kind == "lab" or sensor.reports == "on_change":
             self._frozen_ms = inf

@@ -10,6 +10,7 @@ import numpy as np
 
 from digesta.base.arrays import Array
 from digesta.base.errors import InputError
+from digesta.base.times import MS_PER_MINUTE
 from digesta.formats.channels import QUANTITIES
 from digesta.formats.log_settings import Source
 from digesta.formats.logs.labels import Label, plain_unit
@@ -60,7 +61,7 @@ class Lookup:
                     f"but {source.column[found.index(None)]!r} is not there."
                 )
             hours, minutes = map(int, (source.at or self.at).split(":"))
-            t_ms = table.times_at(60_000 * (60 * hours + minutes))
+            t_ms = table.times_at(MS_PER_MINUTE * (60 * hours + minutes))
             if self.is_daily_total and self.at == "00:00" and source.at is None:
                 t_ms = start_of_day(t_ms, table.zone or "UTC")
             parts = [

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from digesta.base.arrays import Array
 from digesta.base.errors import InputError
-from digesta.base.times import MS_PER_DAY
+from digesta.base.times import MS_PER_DAY, MS_PER_MINUTE
 
 
 class Kind(IntEnum):
@@ -181,4 +181,6 @@ def _clock(text: str) -> tuple[float, Kind]:
     offset_min = 60 * int(found["hours"] or 0) + int(found["minutes"] or 0)
     offset_min *= -1 if found["sign"] == "-" else 1
     offset_min += 60 * _ZONE_HOURS.get(found["zone"], 0)
-    return ms - 60_000 * offset_min, Kind.UTC if found["zone"] or found["sign"] else Kind.LOCAL
+    return ms - MS_PER_MINUTE * offset_min, Kind.UTC if found["zone"] or found[
+        "sign"
+    ] else Kind.LOCAL
