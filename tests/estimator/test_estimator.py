@@ -50,7 +50,8 @@ def test_the_few_mirror_points_give_what_the_whole_cloud_gives(rising):
     lean, whole = benchmark(), benchmark()
     whole.filter.parts = whole.filter.parts._replace(rule=Symmetric(centred=True))
     ours, theirs = (list(each.run(rising.batches()[:240]))[-1][1] for each in (lean, whole))
-    states = slice(len(STATE_NAMES))
+    # These feeds bring no X_PF, whose σ is then a millionth either way.
+    states = [index for name, index in STATE.items() if not name.startswith("X_PF")]
     assert (np.abs(ours.mean - theirs.mean) <= 0.2 * theirs.std + 1e-12)[states].all()
     assert ours.std[states] == pytest.approx(theirs.std[states], rel=0.1)
 

@@ -108,9 +108,10 @@ class Plant:
     ) -> Advance:
         """Run for `days` at a constant feed, with `kinetic_factors` on each tank's constants."""
         supply = self.supply(feed_t_per_d, strength, cation_bias_kmol_m3, nitrogen)
-        factors = np.ones(1) if kinetic_factors is None else kinetic_factors
         for_each_point = np.ones(states.shape[-1])
-        kinetics = self.kinetics[:, :, None] * factors * for_each_point
+        kinetics = self.kinetics[:, :, None] * for_each_point
+        if kinetic_factors is not None:
+            kinetics *= kinetic_factors
         return self.run(states, supply * for_each_point, kinetics, days, rtol)
 
     def run(
@@ -121,10 +122,8 @@ class Plant:
         Points share their step size in blocks of `LANES`, so a cloud that is split at block borders
         gives the same bits as the whole.
         """
-        cloud, advance = (
-            (self._checked(states), supply, np.ascontiguousarray(kinetics)),
-            kernels().advance,
-        )
+        advance = kernels().advance
+        cloud = self._checked(states), supply, np.ascontiguousarray(kinetics)
         plant = self.constants, self._shares_per_m3, self._volumes_m3, float(days), rtol
         ends, gas_m3, failed, any_failed = advance(*cloud, *plant)
         if any_failed:
