@@ -108,7 +108,7 @@ def widen(chol: Array, columns: Array) -> Array:
         widths[i] = used
 
     # Each reflection's first entry, its scale, and the product of its rest with the one before.
-    pivots, first = np.zeros((size, 3)), np.count_nonzero(widths == 0) // 4 * 4
+    pivots, first = np.zeros((size, 3)), int(np.count_nonzero(widths == 0)) // 4 * 4
     for i in range(first, size):
         if i % 4 == 0:
             _reflect_four(factor, block, pivots, widths, first, i)
