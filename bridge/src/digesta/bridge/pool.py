@@ -35,6 +35,9 @@ class _Worker:
         if self.pid is None:
             self._executor = self._executor or spawn_pool(1)
             self.pid = await self.call(os.getpid)
+            # While we hold the pipe's far end too, half a result from a killed worker is waited
+            # for without end. The executor has no public way to let go of it.
+            self._executor._result_queue._writer.close()  # type: ignore[attr-defined]
             await self.call(_warm_up)
 
     async def call(self, function: Callable[..., Value], *arguments: Any) -> Value:
