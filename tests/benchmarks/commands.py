@@ -105,9 +105,10 @@ def unsized():
 
 
 def campaign():
-    command = "twin --seeds 100 --processes"
-    one, two = (run(f"100 twins, {count} processes", f"{command} {count}") for count in (1, 2))
-    print(f"{one / two:.2f} times as fast")
+    for seeds in (100, 300):
+        command = f"twin --seeds {seeds} --processes"
+        one, two = (run(f"{seeds} twins, {n} processes", f"{command} {n}") for n in (1, 2))
+        print(f"{one / two:.2f} times as fast")
 
 
 def cold():
